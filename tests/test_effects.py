@@ -11,8 +11,10 @@ from scipy import stats
 from simulations import Curve, resample_averages
 from sklearn.linear_model import LogisticRegression
 
-from drm_core.reporting.effect_figures import Controls, plot_effect, plot_power
-from drm_core.reporting.effect_findings import describe_answer, describe_effects, format_estimate
+from drm_core.reporting.effect_figures import Controls, plot_effect
+from drm_core.reporting.effect_findings import describe_answer, describe_effects
+from drm_core.reporting.power_figures import plot_power
+from drm_core.reporting.wording import format_estimate
 from drm_core.statistics.contrasts import Estimate, estimate_difference
 from drm_core.statistics.correlation import compute_williams_p
 from drm_core.statistics.effects import Effects, estimate_residuals

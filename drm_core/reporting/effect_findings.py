@@ -1,57 +1,20 @@
 """The answer in plain sentences: what a better component buys, and how much better it must be."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from drm_core.metrics.registry import METRICS
 from drm_core.reporting.labels import format_p_value, get_label
-from drm_core.reporting.verdicts import select_rows
-from drm_core.statistics.contrasts import Estimate
+from drm_core.reporting.power_findings import describe_detectable_gain, describe_power
+from drm_core.reporting.wording import DEFAULT_WORDING, Wording, format_estimate, format_number
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.significance import ALPHA
 
 _SMALL_FRACTION = 0.05  # of an MT metric's mean: less over the systems' whole span is "a little"
 _TIGHT_BOUND = 0.025  # in points of an MT metric for each intrinsic point
 _MIN_BOUNDING_SEGMENTS = 1000  # on fewer, systems may agree throughout by chance
-
-
-class Wording(NamedTuple):
-    """The nouns of the sentences. The defaults are the reordering study's."""
-
-    component: str = "classifier"
-    points: str = "classifiers"  # what the points of the fit are, in the plural
-    segments: str = "test sentences"
-    runs: str = "runs"  # what the repeated scores of a system are
-    scope: str = ""  # such as " within each language", if the fit has groups
-    in_points: frozenset[str] = frozenset({"accuracy", "macro_f1", "balanced_accuracy"})
-
-
-DEFAULT_WORDING = Wording()
-
-
-def format_number(value: float, digits: int = 2) -> str:
-    """Round to `digits` significant digits, without an exponent and keeping whole numbers."""
-    if not math.isfinite(value) or value == 0:
-        return f"{value:zg}"
-    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
-
-
-def format_estimate(estimate: Estimate, unit: str = "", with_p: bool = False) -> str:
-    """Return "0.056 BLEU (95 % interval 0.043 to 0.068)", with decimals that suit the interval."""
-    value, low, high, p = estimate
-    unit = f" {unit}" * bool(unit)
-    if not math.isfinite(high - low):
-        return format_number(value) + unit
-    scale = 2.5 * (high - low) if high - low > 1e-6 * abs(value) else abs(value) or 1
-    decimals = max(1 - math.floor(math.log10(scale)), int(scale < 100))
-    while decimals < 12 and any(bound and not round(bound, decimals) for bound in (low, high)):
-        decimals += 1  # a bound that prints as zero would hide its side
-    value_text, low_text, high_text = (f"{number:z,.{decimals}f}" for number in estimate[:3])
-    test = f"; {format_p_value(p)}" * with_p
-    return f"{value_text}{unit} (95 % interval {low_text} to {high_text}{test})"
 
 
 def _choose_step(effects: Effects, x: str, y: str, wording: Wording) -> tuple[float, str]:
@@ -62,10 +25,6 @@ def _choose_step(effects: Effects, x: str, y: str, wording: Wording) -> tuple[fl
     step = 1.0 if 1 <= span <= 100 else 10.0 ** math.floor(math.log10(span))
     change = "rise" if effects.get_sign(x) > 0 else "drop"
     return step, f"{change} of {format_number(step, 1)} in {get_label(x)}"
-
-
-def _format_gain(gain: float, x: str, wording: Wording) -> str:
-    return format_number(gain) + " points" * (x in wording.in_points)
 
 
 def describe_effect(effects: Effects, x: str, y: str, wording: Wording = DEFAULT_WORDING) -> str:
@@ -110,60 +69,12 @@ def _describe_verdict(effects: Effects, x: str, y: str, wording: Wording) -> str
     return "Yes, a little." if is_small else "Yes."
 
 
-def _describe_design(row: pd.Series, wording: Wording) -> str:
-    if pd.isna(row["test_size"]):
-        return f"with {row['run_count']} {wording.runs} of each system"
-    return f"on {row['test_size']:,} {wording.segments}"
-
-
 def describe_answer(
     effects: Effects, power: pd.DataFrame, x: str, y: str, wording: Wording = DEFAULT_WORDING
 ) -> str:
     """Answer "does a better `x` give a better `y`, and how much better must it be?"."""
     text = f"{_describe_verdict(effects, x, y, wording)} {describe_effect(effects, x, y, wording)}"
-    benefit, row = effects.estimate_benefit(x, y), select_rows(power, x, y).iloc[0]
-    if not (benefit.is_significant and benefit.value > 0 and row["min_gain"] > 0):
-        return text
-    gain = _format_gain(row["min_gain"], x, wording)
-    text += f" To see a significant gain {_describe_design(row, wording)}, "
-    if x in wording.in_points:
-        text += f"a {wording.component} must be about {gain} better"
-    else:
-        direction = "higher" if effects.get_sign(x) > 0 else "lower"
-        text += f"{get_label(x)} must be about {gain} {direction}"
-    if row["min_gain"] > row["room"]:
-        room = _format_gain(row["room"], x, wording)
-        return f"{text}, but the best one here is only {room} from a perfect score."
-    if row["exceeds_span"]:
-        return f"{text}, which is more than any two {wording.points} here differ."
-    return f"{text}."
-
-
-def describe_power(
-    power: pd.DataFrame, x: str, y: str, wording: Wording = DEFAULT_WORDING
-) -> list[str]:
-    """State the smallest detectable gain for each design; nothing unless the slope supports one."""
-    rows = select_rows(power, x, y)
-    if not (np.isfinite(rows["min_gain_high"]) & (rows["min_gain"] > 0)).all():
-        return []
-    parts = [
-        f"{_format_gain(row['min_gain'], x, wording)} ({format_number(row['min_gain_low'])} to "
-        f"{format_number(row['min_gain_high'])}) {_describe_design(row, wording)}"
-        for _, row in rows.iterrows()
-    ]
-    text = (
-        f"The smallest gain in {get_label(x)} that gives a significant gain in {get_label(y)} in "
-        f"four experiments out of five (80 % power) is, with its 95 % interval: {'; '.join(parts)}."
-    )
-    if len(beyond := rows[rows["exceeds_room"].fillna(False)]):
-        text += (
-            f" The best {wording.component} is {_format_gain(rows['room'].iloc[0], x, wording)} "
-            f"from a perfect score, so no further gain is likely to show "
-            f"{_describe_design(beyond.iloc[-1], wording)}."
-        )
-    elif rows["exceeds_span"].any():
-        text += f" Figures above the span of these {wording.points} assume that the line continues."
-    return [text]
+    return f"{text} {describe_detectable_gain(effects, power, x, y, wording)}".strip()
 
 
 def describe_fit(effects: Effects, x: str, y: str) -> list[str]:

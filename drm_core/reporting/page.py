@@ -12,6 +12,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from drm_core.io.tables import format_csv
+from drm_core.reporting.answer import Verdict
 from drm_core.reporting.attachment import write_files
 from drm_core.reporting.citations import format_bibtex, format_methods_latex, format_methods_text
 from drm_core.reporting.tables import Columns, Table
@@ -47,6 +48,7 @@ class Report(NamedTuple):
     provenance: dict[str, pd.DataFrame]
     paper: tuple[str, str] | None = KAZEMI  # its authors and title
     answer: str = ""  # one or two sentences
+    verdict: Verdict = "undecided"
     headline_figure: Chart | None = None
     data_name: str = ""
     terms: Mapping[str, str] = MappingProxyType({})  # definitions, shown before the findings

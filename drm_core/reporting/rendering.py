@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from drm_core.io.tables import format_csv
 from drm_core.pipeline.progress import Progress
 from drm_core.pipeline.store import Store
+from drm_core.reporting.answer import ANSWER_FILE, format_answer_file
 from drm_core.reporting.attachment import write_files
 from drm_core.utils.directories import PACKAGE_DIRECTORY, get_bundled_directory
 
@@ -28,7 +29,9 @@ def render_report(report: Report, directory: Path) -> str:
     from drm_core.reporting.page import write_report  # slow to import, and a cache hit skips it
 
     tables = {f"tables/{name}.csv": format_csv(table) for name, table in report.tables.items()}
-    write_texts(tables, directory)
+    write_texts(
+        tables | {ANSWER_FILE: format_answer_file(report.verdict, report.answer)}, directory
+    )
     with Progress({"notebooks": len(report.notebooks)}) as progress:
 
         def count_notebook() -> None:

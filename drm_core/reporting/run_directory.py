@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from drm_core.pipeline.tasks import hash_file
+from drm_core.reporting.answer import ANSWER_FILE
 from drm_core.reporting.provenance import MACHINE_PARAMETERS
 from drm_core.reporting.run_record import (
     FORMAT_VERSION,
@@ -24,6 +25,7 @@ from drm_core.utils.errors import InputError
 _OUTPUT_PATTERNS = (
     REPORT_FILE,
     PARAMETERS_FILE,
+    ANSWER_FILE,
     "methods.tex",
     "references.bib",
     "tables/*.csv",

@@ -9,13 +9,13 @@ from pydantic import BaseModel, ValidationError
 
 from drm_core.utils.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD_FILE, PARAMETERS_FILE, REPORT_FILE = ".drm-files.json", "params.yml", "report.html"
 _SHA_256 = re.compile(r"\b[0-9a-f]{64}\b")
 
 
 class RunRecord(BaseModel, frozen=True):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     kind: str | None = None
     """`BaseStudy.kind`. Version 1 did not record it."""
     origin: str | None = None

@@ -132,6 +132,7 @@ class Effects:
     # For checkpoints, each point's run and then its system. Every level is nested in the groups.
     clusters: Sequence[Array] = ()
     has_shared_seeds: bool = False  # in a table, run r of every system has the same seed
+    top_systems: Sequence[str] = ()  # the best systems, if the design fixes them beforehand
     _samples: dict[tuple[str, ...], Sample] = field(default_factory=dict, init=False, repr=False)
     _lines: dict[tuple[str, str], Line] = field(default_factory=dict, init=False, repr=False)
 
@@ -153,6 +154,18 @@ class Effects:
                 sample = sample._replace(scores=list(map(remove_seed_effects, sample.scores)))
             self._lines[key] = fit_line(sample)
         return self._lines[key]
+
+    def select_top(self, intrinsic: str) -> Effects:
+        """Return the best systems' `Effects`: those of `top_systems`, or else all."""
+        if not len(self.top_systems):
+            return self
+        rows = np.flatnonzero(np.isin(self.systems, self.top_systems))
+        return Effects(
+            self.systems[rows],
+            {name: scores.select_systems(rows) for name, scores in self.intrinsic.items()},
+            {name: scores.select_systems(rows) for name, scores in self.extrinsic.items()},
+            self.lower_is_better,
+        )
 
     def estimate_benefit(self, intrinsic: str, extrinsic: str) -> Estimate:
         """The slope, signed so that it is positive if a better component gives a better system."""

@@ -13,8 +13,9 @@ from drm_core.estimation.catalogue import (
     WMT,
     WORDS,
 )
-from drm_core.reporting.effect_findings import Wording, describe_effect
+from drm_core.reporting.effect_findings import describe_effect
 from drm_core.reporting.labels import format_p_value
+from drm_core.reporting.wording import Wording
 from drm_core.statistics.significance import ALPHA
 from drm_core.studies.quality_estimation.description import SIDE_NAMES
 from drm_core.studies.quality_estimation.scores import DIFFERENT, EQUIVALENT, UNDECIDED

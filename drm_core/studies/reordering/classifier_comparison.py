@@ -9,9 +9,9 @@ from drm_core.metrics.registry import METRICS
 from drm_core.reordering.catalogue import BASELINE, RICH, TABLE_4
 from drm_core.reordering.curve import BOTH_PAIR_TYPES, CURVE
 from drm_core.reporting.effect_figures import Controls, plot_effect
-from drm_core.reporting.effect_findings import format_estimate
 from drm_core.reporting.figure_style import Chart
 from drm_core.reporting.tables import Column, Table, show_table
+from drm_core.reporting.wording import format_estimate
 from drm_core.statistics.contrasts import Estimate, estimate_difference
 from drm_core.statistics.effects import estimate_residuals
 from drm_core.studies.reordering.effect_tables import select_effects

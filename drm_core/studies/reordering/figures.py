@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from drm_core.reordering.catalogue import BASELINE
 from drm_core.reordering.curve import CURVE_CONSTANT, CURVE_ORACLE
 from drm_core.reordering.pairs import PAIR_TYPES
-from drm_core.reporting.effect_figures import Controls, plot_effect, plot_power
+from drm_core.reporting.effect_figures import Controls, plot_effect
 from drm_core.reporting.figure_style import (
     BLUE,
     COLUMN_WIDTH,
@@ -21,6 +21,7 @@ from drm_core.reporting.figure_style import (
     finish_rows,
 )
 from drm_core.reporting.labels import get_label
+from drm_core.reporting.power_figures import plot_power
 from drm_core.statistics.resampling import compute_interval
 from drm_core.studies.reordering.findings import PAIR_TYPE_NAMES, select_headline
 from drm_core.studies.reordering.study import Study

@@ -8,18 +8,14 @@ from drm_core.reordering.catalogue import BASELINE, RICH, TABLE_4
 from drm_core.reordering.curve import BOTH_PAIR_TYPES, CURVE_CONSTANT, CURVE_ORACLE, CURVE_STRONGEST
 from drm_core.reordering.ladder import CONSTANT, RUNGS, TRAINED
 from drm_core.reordering.pairs import PAIR_TYPES
-from drm_core.reporting.effect_findings import (
-    describe_answer,
-    describe_effect,
-    describe_effects,
-    format_estimate,
-)
+from drm_core.reporting.effect_findings import describe_answer, describe_effect, describe_effects
 from drm_core.reporting.verdicts import (
     describe_ceiling,
     describe_correlation,
     describe_threshold,
     find_row,
 )
+from drm_core.reporting.wording import format_estimate
 from drm_core.statistics.contrasts import estimate_difference
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.significance import ALPHA

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from drm_core.reporting.effect_findings import describe_effects, format_number
+from drm_core.reporting.effect_findings import describe_effects
 from drm_core.reporting.labels import get_label
 from drm_core.reporting.verdicts import (
     describe_ceiling,
@@ -12,6 +12,7 @@ from drm_core.reporting.verdicts import (
     find_row,
     select_rows,
 )
+from drm_core.reporting.wording import format_number
 from drm_core.studies.results_table.study import MIN_SAMPLED_SYSTEMS, ResultsTable
 
 

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from drm_core.pipeline.tasks import hash_file
-from drm_core.reporting.effect_findings import Wording, describe_answer
+from drm_core.reporting.effect_findings import describe_answer
+from drm_core.reporting.wording import Wording
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.power import RUN_COUNTS, compute_power_table

@@ -4,8 +4,8 @@ import pandas as pd
 
 from drm_core.reordering.curve import BOTH_PAIR_TYPES
 from drm_core.reordering.pairs import PAIR_TYPES
-from drm_core.reporting.effect_findings import format_estimate, format_number
 from drm_core.reporting.labels import format_p_value
+from drm_core.reporting.wording import format_estimate, format_number
 from drm_core.statistics.contrasts import Estimate
 from drm_core.statistics.significance import ALPHA, adjust_holm
 from drm_core.studies.reordering.comparison.experiments import Experiment

@@ -1,0 +1,43 @@
+"""The nouns and the number formats that the findings share."""
+
+import math
+from typing import NamedTuple
+
+from drm_core.reporting.labels import format_p_value
+from drm_core.statistics.contrasts import Estimate
+
+
+class Wording(NamedTuple):
+    """The nouns of the sentences. The defaults are the reordering study's."""
+
+    component: str = "classifier"
+    points: str = "classifiers"  # what the points of the fit are, in the plural
+    segments: str = "test sentences"
+    runs: str = "runs"  # what the repeated scores of a system are
+    scope: str = ""  # such as " within each language", if the fit has groups
+    in_points: frozenset[str] = frozenset({"accuracy", "macro_f1", "balanced_accuracy"})
+
+
+DEFAULT_WORDING = Wording()
+
+
+def format_number(value: float, digits: int = 2) -> str:
+    """Round to `digits` significant digits, without an exponent and keeping whole numbers."""
+    if not math.isfinite(value) or value == 0:
+        return f"{value:zg}"
+    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def format_estimate(estimate: Estimate, unit: str = "", with_p: bool = False) -> str:
+    """Return "0.056 BLEU (95 % interval 0.043 to 0.068)", with decimals that suit the interval."""
+    value, low, high, p = estimate
+    unit = f" {unit}" * bool(unit)
+    if not math.isfinite(high - low):
+        return format_number(value) + unit
+    scale = 2.5 * (high - low) if high - low > 1e-6 * abs(value) else abs(value) or 1
+    decimals = max(1 - math.floor(math.log10(scale)), int(scale < 100))
+    while decimals < 12 and any(bound and not round(bound, decimals) for bound in (low, high)):
+        decimals += 1  # a bound that prints as zero would hide its side
+    value_text, low_text, high_text = (f"{number:z,.{decimals}f}" for number in estimate[:3])
+    test = f"; {format_p_value(p)}" * with_p
+    return f"{value_text}{unit} (95 % interval {low_text} to {high_text}{test})"
