@@ -27,9 +27,15 @@ def analyse_table(
     segment: Annotated[
         str | None, _create_option("The test segments, if a row scores one.")
     ] = None,
+    document: Annotated[
+        str | None, _create_option("The segments' documents, which are resampled whole.")
+    ] = None,
     group: Annotated[
         str | None, _create_option("Compare systems only within these groups.")
     ] = None,
+    scale: Annotated[
+        str, typer.Option(metavar="auto|linear|log", help="The intrinsic score's scale in the fit.")
+    ] = "auto",
     lower_is_better: Annotated[list[str] | None, _create_option("Lower values are better.")] = None,
     higher_is_better: Annotated[
         list[str] | None, _create_option("Higher values are better.")
@@ -50,6 +56,12 @@ def analyse_table(
     tokenized: Annotated[
         bool, typer.Option("--tokenized", help="Score the text as tokenised, in lower case.")
     ] = False,
+    language: Annotated[
+        str | None, _create_option("With --reference: the translations' language.", "TAG")
+    ] = None,
+    bleu_tokenizer: Annotated[
+        str | None, _create_option("sacreBLEU's tokeniser. Default: the language's.", "NAME")
+    ] = None,
     absolute: Annotated[
         bool, typer.Option("--absolute", help="Thresholds in the table's units, not in percent.")
     ] = False,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 
@@ -47,10 +47,14 @@ class TableOptions(BaseModel, frozen=True, coerce_numbers_to_str=True):
     reference: _PathList
     metric: _NameList
     tokenized: bool
+    document: str | None
+    scale: Literal["auto", "linear", "log"]
+    language: str | None
+    bleu_tokenizer: str | None
 
     @property
     def key_columns(self) -> list[str]:
-        names = self.system, self.group, self.seed, self.step, self.segment
+        names = self.system, self.group, self.seed, self.step, self.segment, self.document
         return [name for name in names if name]
 
     @property
@@ -66,8 +70,11 @@ class TableOptions(BaseModel, frozen=True, coerce_numbers_to_str=True):
 
 def _check_reference_options(options: TableOptions) -> None:
     if not options.reference:
-        if options.metric or options.tokenized:
-            raise InputError("--metric and --tokenized apply only with --reference.")
+        if options.metric or options.tokenized or options.language or options.bleu_tokenizer:
+            raise InputError(
+                "--metric, --tokenized, --language and --bleu-tokenizer apply only with "
+                "--reference."
+            )
         return
     if len(options.extrinsic) > 1 or options.segment:
         raise InputError(
@@ -87,7 +94,7 @@ def create_options(**values: Any) -> TableOptions:
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         expected = {"absolute": "true or false", "tokenized": "true or false"}
-        expected |= {"reference": "a file or a list of files"}
+        expected |= {"reference": "a file or a list of files", "scale": "auto, linear or log"}
         is_list = TableOptions.model_fields[name].annotation == list[str]
         kind = expected.get(name, "a name" + " or a list of names" * is_list)
         raise InputError(f"`{name}` is {kind}, not {values[name]!r}.") from None

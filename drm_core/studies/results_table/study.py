@@ -74,6 +74,10 @@ class ResultsTable(BaseStudy):
         reference: str | Path | Sequence[str | Path] | None = None,
         metric: Names = None,
         tokenized: bool = False,
+        document: str | None = None,
+        scale: str = "auto",
+        language: str | None = None,
+        bleu_tokenizer: str | None = None,
     ) -> None:
         arguments = locals()
         self.options = options = create_options(
