@@ -1,7 +1,6 @@
 """From tokenised sentences to a classifier's scores for their word pairs."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +19,7 @@ from drm_core.reordering.words import annotate_words
 from drm_core.syntax.dependency import spacy_parser, stanza_parser
 from drm_core.syntax.dependency.parser_models import locate_spacy_model, locate_stanza_model
 from drm_core.translation.pair_features import build_decoder_pairs
-from drm_core.utils.arrays import Array, Ragged
+from drm_core.utils.arrays import Ragged
 from drm_core.utils.vocabulary import Vocabulary
 
 # Returns the tree table of tokenised lines, which it numbers from 0.
@@ -50,36 +49,30 @@ def create_parser(settings: SourceSettings, device: str) -> TreeSource:
 def score_pairs(
     lines: list[str],
     trees: pd.DataFrame,
-    predictors: Sequence[Sequence[Any]],
+    classifiers: Sequence[Any],
     settings: SourceSettings,
     wordnet: dict[str, Path],
     device: str,
-) -> list[Ragged]:
-    """Return the PAIRs of each of `predictors`, which has the classifiers of one system."""
+) -> Ragged:
+    """Return each line's PAIRs, scored by the `classifiers` of one system."""
     vocabulary, numbers = Vocabulary(), np.arange(len(lines))
     source = vocabulary.encode_lines([lowercase_text(line, settings.language) for line in lines])
     options = settings.fold_prepositions, settings.keep_punctuation
     words = annotate_words(source, numbers, vocabulary.words, [trees], wordnet, *options)
     tables = [find_pairs(words, pair_type) for pair_type in settings.pair_types]
+    if isinstance(classifiers[0], NeuralClassifier):
+        encoder = locate_encoder(str(settings.encoder))
+        shards = [encode_sentences(lines, MAX_TOKENS, encoder, device)]
+        swaps = list(
+            predict_neural_swaps(classifiers[0], shards, numbers, words, tables, device).values()
+        )
+    else:
+        swaps = list(map(_predict_swaps, classifiers, tables, strict=True))
+    return build_decoder_pairs(source, tables, swaps, settings.log_probabilities)
 
-    @cache
-    def hash_features(index: int, *templates: str) -> list[Array]:
-        return hash_templates(tables[index], list(templates))
 
-    def predict_swaps(classifiers: Sequence[Any]) -> list[Array]:
-        if isinstance(classifiers[0], NeuralClassifier):
-            encoder = locate_encoder(str(settings.encoder))
-            shards = [encode_sentences(lines, MAX_TOKENS, encoder, device)]
-            swaps = predict_neural_swaps(classifiers[0], shards, numbers, words, tables, device)
-            return list(swaps.values())
-        return [
-            expit(classifier.sum_weights(hash_features(index, *classifier.templates), len(table)))
-            if isinstance(classifier, MaxEntClassifier)
-            else classifier.predict_swaps(table)
-            for index, (classifier, table) in enumerate(zip(classifiers, tables, strict=True))
-        ]
-
-    return [
-        build_decoder_pairs(source, tables, predict_swaps(classifiers), settings.log_probabilities)
-        for classifiers in predictors
-    ]
+def _predict_swaps(classifier: Any, pairs: pd.DataFrame) -> Any:
+    if not isinstance(classifier, MaxEntClassifier):
+        return classifier.predict_swaps(pairs)
+    features = hash_templates(pairs, list(classifier.templates))
+    return expit(classifier.sum_weights(features, len(pairs)))

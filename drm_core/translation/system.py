@@ -13,12 +13,12 @@ from drm_core.corpus.tokenising import lowercase_text, tokenise_lines
 from drm_core.io.limits import MAX_TOKENS
 from drm_core.reordering.stored_estimator import StoredEstimator
 from drm_core.syntax.dependency.conllu_trees import join_spaced_words, read_trees
-from drm_core.translation.decoder import COPY, Decoder, NBest
+from drm_core.translation.decoder import COPY, NBest
 from drm_core.translation.model_builders import query_model
-from drm_core.translation.pair_features import average_pairs, create_empty_pairs
+from drm_core.translation.pair_features import create_empty_pairs
 from drm_core.translation.source_analysis import TreeSource, create_parser, score_pairs
 from drm_core.translation.system_format import SystemData, read_system, write_system
-from drm_core.utils.arrays import Array, Ragged
+from drm_core.utils.arrays import Ragged
 from drm_core.utils.errors import InputError
 from drm_core.utils.vocabulary import Vocabulary
 
@@ -32,13 +32,6 @@ class Translation(NamedTuple):
 
     def format_line(self, tokenized: bool) -> str:
         return " ".join(self.tokens) if tokenized else self.text
-
-
-def decode_sentence(decoder: Decoder, words: Array, pairs: Array, guide: Array | None) -> NBest:
-    """Translate as a study does: in the search that `guide` leads, or else in the system's own."""
-    if guide is None:
-        return decoder.translate(words, pairs)
-    return decoder.translate_lanes(words, guide, pairs[None])
 
 
 def mark_copied_words(nbest: NBest) -> list[bool]:
@@ -86,11 +79,8 @@ class TranslationSystem:
 
     def save(self, directory: str | Path) -> None:
         """Write everything but the parser's and the encoder's models to a new `directory`."""
-        predictors = {
-            name: list(map(_prepare_for_saving, classifiers))
-            for name, classifiers in self._data.predictors.items()
-        }
-        data = self._data._replace(predictors=predictors)
+        classifiers = list(map(_prepare_for_saving, self._data.classifiers))
+        data = self._data._replace(classifiers=classifiers)
         write_system(data, self._wordnet, Path(directory).expanduser().absolute())
 
     @overload
@@ -147,38 +137,29 @@ class TranslationSystem:
                 yield next(translations) if lines[index] else Translation("", [], [])
 
     @cached_property
-    def _predictors(self) -> dict[str, list[Any]]:
-        return {
-            name: [_restore_classifier(each, self._trust_code) for each in classifiers]
-            for name, classifiers in self._data.predictors.items()
-        }
+    def _classifiers(self) -> list[Any]:
+        return [_restore_classifier(each, self._trust_code) for each in self._data.classifiers]
 
-    def _score_pairs(self, lines: list[str], trees: Any) -> tuple[Ragged, Ragged | None]:
-        """Return the system's PAIRs, and those that guide its search if that is shared."""
-        settings, predictors = self._data.source, self._predictors
-        if not predictors:
-            return create_empty_pairs(len(lines)), None
+    def _score_pairs(self, lines: list[str], trees: Any) -> Ragged:
+        settings, classifiers = self._data.source, self._classifiers
+        if not classifiers:
+            return create_empty_pairs(len(lines))
         if trees is None:
             if not (self._find_trees or settings.parser):
                 raise create_missing_tree_error(self.name, lines[0])
             self._find_trees = self._find_trees or create_parser(settings, self._device)
             trees = self._find_trees(lines)
-        pairs = score_pairs(
-            lines, trees, list(predictors.values()), settings, self._wordnet, self._device
-        )
-        guide = average_pairs(pairs) if len(pairs) > 1 else None
-        return pairs[list(predictors).index(self.name)], guide
+        return score_pairs(lines, trees, classifiers, settings, self._wordnet, self._device)
 
     def _translate_batch(self, lines: list[str], trees: Any) -> Iterator[Translation]:
         data = self._data
-        pairs, guide = self._score_pairs(lines, trees)
+        pairs = self._score_pairs(lines, trees)
         lowered = [lowercase_text(line, data.source.language) for line in lines]
         source = self._vocabulary.encode_lines(lowered)
         decoder = query_model(data.model_index, source).create_decoder(data.weights, data.pop_limit)
         words = self._vocabulary.words
         for row, line in enumerate(lines):
-            guide_row = None if guide is None else guide.row(row)
-            nbest = decode_sentence(decoder, source.row(row), pairs.row(row), guide_row)
+            nbest = decoder.translate(source.row(row), pairs.row(row))
             tokens = [words[word] for word in nbest.words.values.tolist()]
             text = self._postprocessor.restore_text(" ".join(tokens), line)
             yield Translation(text, tokens, mark_copied_words(nbest))

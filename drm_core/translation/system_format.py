@@ -14,7 +14,7 @@ from drm_core.utils.serialisation import read_value, write_value
 from drm_core.utils.temporary import create_temporary_directory
 
 # Raise this when SystemData or a record inside it changes, or a hash function that they rest on.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "system.json"
 _FORMAT_NAME = "drm translation system"
 
@@ -22,9 +22,7 @@ _FORMAT_NAME = "drm translation system"
 class SystemData(NamedTuple):
     name: str
     source: SourceSettings
-    # For each system of the family that shares this one's search, its classifiers. A system with
-    # its own search has one entry, and the baseline none.
-    predictors: dict[str, list[Any]]
+    classifiers: list[Any]  # one for each pair type, or one neural; none for the baseline
     words: list[str]
     model_index: ModelIndex
     weights: Array
@@ -58,6 +56,12 @@ def write_system(data: SystemData, wordnet: dict[str, Path], directory: Path) ->
         staging_directory.rename(directory)
 
 
+def _upgrade_version_1(fields: dict[str, Any]) -> None:
+    """Version 1 stored the classifiers of every system that shared a search, by system name."""
+    members = fields.pop("predictors")["fields"]
+    fields["classifiers"] = members[fields["name"]["scalar"]] if members else {"items": []}
+
+
 def read_system(directory: Path) -> tuple[SystemData, dict[str, Path]]:
     """Return the system's data and its WordNet index files."""
     if not (directory / MANIFEST).is_file():
@@ -65,15 +69,17 @@ def read_system(directory: Path) -> tuple[SystemData, dict[str, Path]]:
     try:
         manifest = json.loads((directory / MANIFEST).read_bytes())
         version = manifest["format_version"]
-        if version != FORMAT_VERSION:
+        if version not in (1, FORMAT_VERSION):
             raise InputError(
-                f"{directory} has format version {version}, but this drm reads version "
+                f"{directory} has format version {version}, but this drm reads versions 1 to "
                 f"{FORMAT_VERSION}. Use the drm that saved it, or save it again from its run."
             )
         # Compiled code indexes the arrays without bounds checks, so a cut copy must not load.
         for name, size in manifest["sizes"].items():
             if (directory / name).stat().st_size != size:
                 raise ValueError(f"{name} does not have its {size:,} bytes")
+        if version == 1:
+            _upgrade_version_1(manifest["data"]["fields"])
         data = read_value(manifest["data"], directory)
     except InputError:
         raise

@@ -27,6 +27,11 @@ def plan_case_model(data: DataPlan) -> TaskOutput:
     )
 
 
+def plan_postprocessing(data: DataPlan) -> dict[str, TaskOutput]:
+    """Return the models of Postprocessor, by their field names in SystemData."""
+    return {"case_model": plan_case_model(data)}
+
+
 class StandardScoring:
     """Each of `batches` is one task, and maps (system, run) to translations, system by system."""
 
@@ -64,8 +69,8 @@ class StandardScoring:
                 source_shards=data.tokenised[self._origin].source,
                 source_lines=data.corpus["test"]["lines"],
                 source_language=data.settings.languages[0],
-                case_model=plan_case_model(data),
                 references=self.references,
+                **plan_postprocessing(data),
             )
             for batch in self._batches
         ]
