@@ -20,6 +20,11 @@ METRICS = {
 }
 
 
+def find_translation_metric(column: str) -> registry.Metric | None:
+    """Return the translation metric that `column` names, in any letter case."""
+    return registry.METRICS.get(column.lower())
+
+
 def get_label(metric: str) -> str:
     """A user's own column keeps its name."""
     return METRICS.get(metric, metric)
