@@ -18,6 +18,7 @@ _STRUCTURE_HEADINGS = {
     "step": "step steps _step global_step train/global_step trainer/global_step epoch train/epoch "
     "checkpoint ckpt iteration updates",
     "segment": "segment segment_id seg_id sentence sentence_id sent_id",
+    "document": "document document_id doc doc_id docid doc_name docname",
 }
 _MAX_LISTED = 12
 
@@ -26,7 +27,7 @@ class Rows(NamedTuple):
     """The rows that have a score, indexed by line number."""
 
     source: str
-    keys: pd.DataFrame  # system and group; seed, step and segment if the table has them
+    keys: pd.DataFrame  # system and group; seed, step, segment and document if the table has them
     values: pd.DataFrame  # the numeric columns; NaN for an empty cell
     paths: pd.Series | None  # of the translations
     notes: list[str]
@@ -104,7 +105,7 @@ def _check_undeclared_structure(
 
     If a seed, step or segment is named, `merge_repeated_rows` detects that instead.
     """
-    if {"seed", "step", "segment"} & {*keys}:
+    if {"seed", "step", "segment", "document"} & {*keys}:
         return
     has_names = options.system or "system" in columns or "model" in columns
     units = [keys["group"], keys["system"]] if has_names else keys["group"]
@@ -150,6 +151,13 @@ def _read_keys(columns: Columns, options: TableOptions, notes: list[str]) -> pd.
     is_seed_free = "seed" not in map(normalise_heading, options.key_columns + options.intrinsic)
     seed = options.seed or ("seed" if is_seed_free and "seed" in columns else None)
     roles = {"group": options.group, "seed": seed, "step": options.step, "segment": options.segment}
+    roles["document"] = options.document
+    if options.segment and not options.document:
+        declared = {*map(normalise_heading, options.key_columns)}
+        names = (n for n in _STRUCTURE_HEADINGS["document"].split() if n not in declared)
+        roles["document"] = next(
+            (n for n in names if n in columns and columns.get_text(n).nunique() > 1), None
+        )
     for role, name in roles.items():
         if name:
             keys[role] = (
