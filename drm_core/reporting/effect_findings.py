@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from drm_core.metrics.registry import METRICS
+from drm_core.reporting.answer import Answer, Verdict
 from drm_core.reporting.labels import format_p_value, get_label
 from drm_core.reporting.power_findings import describe_detectable_gain, describe_power
 from drm_core.reporting.wording import DEFAULT_WORDING, Wording, format_estimate, format_number
@@ -75,6 +76,15 @@ def describe_answer(
     """Answer "does a better `x` give a better `y`, and how much better must it be?"."""
     text = f"{_describe_verdict(effects, x, y, wording)} {describe_effect(effects, x, y, wording)}"
     return f"{text} {describe_detectable_gain(effects, power, x, y, wording)}".strip()
+
+
+def build_answer(
+    effects: Effects, power: pd.DataFrame, x: str, y: str, wording: Wording = DEFAULT_WORDING
+) -> Answer:
+    benefit = effects.estimate_benefit(x, y)
+    verdict: Verdict = "yes" if benefit.value > 0 else "opposite"
+    text = describe_answer(effects, power, x, y, wording)
+    return Answer(verdict if benefit.is_significant else "undecided", text)
 
 
 def describe_fit(effects: Effects, x: str, y: str) -> list[str]:

@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from drm_core.reporting.labels import format_p_value, get_label
+from drm_core.reporting.labels import format_p_value
+from drm_core.reporting.wording import DEFAULT_WORDING, Wording
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.reliability import USABLE_CEILING
 from drm_core.statistics.significance import ALPHA
@@ -32,9 +33,14 @@ def describe_analysis(
 
 
 def describe_ceiling(
-    analysis: Analysis, metric: str, parts: str, group: str, runs: str = "runs"
+    analysis: Analysis,
+    metric: str,
+    parts: str,
+    group: str,
+    runs: str = "runs",
+    wording: Wording = DEFAULT_WORDING,
 ) -> str:
-    reliability, name = analysis.estimate_reliability(metric), get_label(metric)
+    reliability, name = analysis.estimate_reliability(metric), wording.get_label(metric)
     if reliability is None:
         return (
             f"With one run of each system, the noise in {name} is unknown, so this experiment "
@@ -66,9 +72,12 @@ def format_rho(row: pd.Series) -> str:
     return f"{row['rho']:z.2f} ({format_p_value(row['p'])})" if row["p"] >= 0 else "undefined"
 
 
-def describe_correlation(analysis: Analysis, x: str, y: str, group: str) -> str:
+def describe_correlation(
+    analysis: Analysis, x: str, y: str, group: str, wording: Wording = DEFAULT_WORDING
+) -> str:
     """With groups, the conclusion rests on the correlation within them."""
-    overall, x_name, y_name = find_row(analysis.correlations, x, y), get_label(x), get_label(y)
+    overall = find_row(analysis.correlations, x, y)
+    x_name, y_name = wording.get_label(x), wording.get_label(y)
     row = find_row(analysis.partial_correlations, x, y) if analysis.has_groups else overall
     within = f" within each {group}" * analysis.has_groups
     if np.isnan(row["rho"]):
@@ -102,9 +111,10 @@ def format_threshold(row: pd.Series) -> str:
     return f"{value:.2f} % (relative)" if row["unit"] == "percent" else f"{value:.4g}"
 
 
-def describe_threshold(row: pd.Series) -> str:
+def describe_threshold(row: pd.Series, wording: Wording = DEFAULT_WORDING) -> str:
     """Call a value a threshold only if its permutation test supports that."""
-    x, y, value = get_label(row["intrinsic"]), get_label(row["extrinsic"]), row["threshold"]
+    x, y = wording.get_label(row["intrinsic"]), wording.get_label(row["extrinsic"])
+    value = row["threshold"]
     if np.isnan(value):
         return (
             f"There is no threshold for {x}: no gain in it was large enough always to improve {y}."

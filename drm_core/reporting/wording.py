@@ -1,9 +1,10 @@
 """The nouns and the number formats that the findings share."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from drm_core.reporting.labels import format_p_value
+from drm_core.reporting.labels import format_p_value, get_label
 from drm_core.statistics.contrasts import Estimate
 
 
@@ -16,6 +17,16 @@ class Wording(NamedTuple):
     runs: str = "runs"  # what the repeated scores of a system are
     scope: str = ""  # such as " within each language", if the fit has groups
     in_points: frozenset[str] = frozenset({"accuracy", "macro_f1", "balanced_accuracy"})
+    is_experiment: bool = True  # drm varied the component itself, so a sentence may claim cause
+    labels: Mapping[str, str] = {}  # display names, by column
+    units: Mapping[str, str] = {}  # by column, such as "ms"
+
+    def get_label(self, metric: str) -> str:
+        return self.labels.get(metric) or get_label(metric)
+
+    def format_amount(self, metric: str, number: str) -> str:
+        """Append the unit of `metric`, if it has one, to the formatted `number`."""
+        return f"{number} {self.units[metric]}" if self.units.get(metric) else number
 
 
 DEFAULT_WORDING = Wording()
@@ -26,6 +37,13 @@ def format_number(value: float, digits: int = 2) -> str:
     if not math.isfinite(value) or value == 0:
         return f"{value:zg}"
     return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def format_factor(doublings: float) -> str:
+    """Format a gain on a log scale as "a factor of 1.4"."""
+    factor = 2 ** min(abs(doublings), 100)
+    digits = 2 - math.floor(math.log10(factor - 1)) if 1 < factor < 2 else 2
+    return f"a factor of {format_number(factor, min(digits, 3) if factor > 1.1 else digits)}"
 
 
 def format_estimate(estimate: Estimate, unit: str = "", with_p: bool = False) -> str:

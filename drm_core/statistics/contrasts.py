@@ -55,8 +55,10 @@ def combine_components(components: Sequence[VarianceComponent]) -> tuple[float, 
     return variance, max(variance**2 / instability, minimum) if instability else np.inf
 
 
-def create_estimate(value: float, components: Sequence[VarianceComponent]) -> Estimate:
-    """Return `value` with Student's interval and p for the sum of `components`."""
+def create_estimate(
+    value: float, components: Sequence[VarianceComponent], alpha: float = ALPHA
+) -> Estimate:
+    """Return `value` with Student's p and 1 - `alpha` interval for the sum of `components`."""
     value = float(value) if not abs(value) < 1e-14 else 0.0
     variance, degrees_of_freedom = combine_components(components)
     if np.isnan(variance + value):
@@ -64,7 +66,7 @@ def create_estimate(value: float, components: Sequence[VarianceComponent]) -> Es
     error = np.sqrt(variance)
     if error < 1e-13:
         return Estimate(value, value, value, float(abs(value) < TOLERANCE))
-    margin = float(stdtrit(degrees_of_freedom, 1 - ALPHA / 2) * error)
+    margin = float(stdtrit(degrees_of_freedom, 1 - alpha / 2) * error)
     p = float(2 * stdtr(degrees_of_freedom, -abs(value) / error))
     return Estimate(value, value - margin, value + margin, p)
 
@@ -112,13 +114,14 @@ def list_run_components(scores: Scores, weights: Array) -> list[list[VarianceCom
     ]
 
 
-def estimate_contrasts(scores: Scores, weights: Array) -> list[Estimate]:
+def estimate_contrasts(scores: Scores, weights: Array, alpha: float = ALPHA) -> list[Estimate]:
     """Estimate `weights @ scores.means` for each row of `weights` [contrasts, systems]."""
     components = list_run_components(scores, weights)
     if (noise := compute_segment_noise(scores)) is not None:
         for row, deviations in zip(components, weights @ noise.T, strict=True):
             row.append(create_segment_component(deviations, scores))
-    return list(map(create_estimate, weights @ scores.means, components, strict=True))
+    values = weights @ scores.means
+    return [create_estimate(*row, alpha) for row in zip(values, components, strict=True)]
 
 
 def estimate_differences(scores: Scores, reference: int) -> list[Estimate]:

@@ -1,6 +1,6 @@
 """The extrinsic gain for each unit of intrinsic gain, and which intrinsic metric predicts best."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -133,6 +133,9 @@ class Effects:
     clusters: Sequence[Array] = ()
     has_shared_seeds: bool = False  # in a table, run r of every system has the same seed
     top_systems: Sequence[str] = ()  # the best systems, if the design fixes them beforehand
+    scales: Mapping[str, str] = field(default_factory=dict)
+    steps: Array | None = None
+    unknown_direction: frozenset[str] = frozenset()
     _samples: dict[tuple[str, ...], Sample] = field(default_factory=dict, init=False, repr=False)
     _lines: dict[tuple[str, str], Line] = field(default_factory=dict, init=False, repr=False)
 
@@ -166,6 +169,12 @@ class Effects:
             {name: scores.select_systems(rows) for name, scores in self.extrinsic.items()},
             self.lower_is_better,
         )
+
+    def is_logarithmic(self, intrinsic: str) -> bool:
+        return False
+
+    def select_answer_range(self, intrinsic: str, extrinsic: str) -> Effects:
+        return self.select_top(intrinsic)
 
     def estimate_benefit(self, intrinsic: str, extrinsic: str) -> Estimate:
         """The slope, signed so that it is positive if a better component gives a better system."""
