@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import regex
 
 from drm_core.corpus.reading import ParallelLines
+from drm_core.corpus.unspaced_text import find_unspaced_text, sample_lines
 from drm_core.io.languages import get_base_language, get_language_name, remove_region
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 
 _OVERRIDE = "If the text is correct, set `check_corpus` to false."
-_SAMPLE_SIZE = 300
 
 _MIN_IDENTIFIED_LINES = 10
 _MIN_LINE_LETTERS = 12  # shorter lines are often misidentified
@@ -33,13 +32,6 @@ _SIMILAR_LANGUAGES = [
 ]
 _GROUPS = {code: group.split()[0] for group in _SIMILAR_LANGUAGES for code in group.split()}
 
-# Scripts written without spaces, each with a length that few of its words reach.
-_UNSPACED_SCRIPTS = [
-    (regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]+"), 6),
-    (regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u200b]+"), 15),
-]
-_MIN_UNSPACED_CHARACTERS = 50
-
 _MAX_LOCAL_OFFSET = 3
 _MIN_SHIFTED_LINES = 25
 _MIN_UNRELATED_LINES = 1000
@@ -53,18 +45,10 @@ class Shift(NamedTuple):
     offset: int
 
 
-def _sample_lines(lines: list[str]) -> list[str]:
-    """Return distinct lines at even intervals, truncated."""
-    filled = [line for line in lines if line and not line.isspace()]
-    step = max(len(filled) / _SAMPLE_SIZE, 1)
-    indices = np.arange(0, len(filled) - 0.5, step).astype(int)
-    return list(dict.fromkeys(filled[index][:500] for index in indices))
-
-
 def identify_wrong_language(lines: list[str], language: str) -> str | None:
     """Return the language that most of `lines` are in, if almost none is in `language`."""
     sample = [
-        line for line in _sample_lines(lines) if sum(map(str.isalpha, line)) >= _MIN_LINE_LETTERS
+        line for line in sample_lines(lines) if sum(map(str.isalpha, line)) >= _MIN_LINE_LETTERS
     ]
     base = get_base_language(language)
     # The identifier knows most languages only in their usual script.
@@ -82,16 +66,12 @@ def identify_wrong_language(lines: list[str], language: str) -> str | None:
 
 
 def _check_segmentation(lines: list[str], name: str) -> None:
-    text = "\n".join(_sample_lines(lines))
-    for script, max_length in _UNSPACED_SCRIPTS:
-        unspaced_count = sum(len(run) for run in script.findall(text) if len(run) >= max_length)
-        if unspaced_count >= max(_MIN_UNSPACED_CHARACTERS, 0.4 * len("".join(text.split()))):
-            example = max(script.findall(text), key=len)[:30]
-            raise InputError(
-                f"There are no spaces between the words in {name}, as in {example!r}, so whole "
-                "clauses would be single tokens. Segment the text first, for example with jieba "
-                f"(Chinese), MeCab (Japanese) or PyThaiNLP (Thai). {_OVERRIDE}"
-            )
+    if example := find_unspaced_text(lines):
+        raise InputError(
+            f"There are no spaces between the words in {name}, as in {example!r}, so whole "
+            "clauses would be single tokens. Segment the text first, for example with jieba "
+            f"(Chinese), MeCab (Japanese) or PyThaiNLP (Thai). {_OVERRIDE}"
+        )
 
 
 def check_text(lines: list[str], name: str, language: str) -> None:

@@ -36,14 +36,15 @@ def get_base_language(tag: str) -> str:
     return tag.partition("-")[0]
 
 
-def _get_script(tag: str) -> str | None:
+def get_script(tag: str) -> str | None:
+    """Return the tag's script, or else its language's usual one: `Latn` for `tr`."""
     return Language.get(tag).maximize().script
 
 
 def remove_region(tag: str) -> str:
     """Return `pt` for `pt-BR`. A region that implies another script gives it: `zh-Hant`."""
-    base, script = get_base_language(tag), _get_script(tag)
-    return base if script == _get_script(base) else f"{base}-{script}"
+    base, script = get_base_language(tag), get_script(tag)
+    return base if script == get_script(base) else f"{base}-{script}"
 
 
 def match_language(requested: str, available: Iterable[str]) -> list[str]:
@@ -59,7 +60,7 @@ def _are_compatible(first: str, second: str) -> bool:
         return False
     regions = {Language.get(tag).territory for tag in (first, second)} - {None}
     return base in (first, second) or (
-        len(regions) < 2 and _get_script(first) == _get_script(second)
+        len(regions) < 2 and get_script(first) == get_script(second)
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from drm_core.metrics import bleu, chrf, ribes, ter
 from drm_core.metrics.sacrebleu_adapter import (
+    DEFAULT_TOKENIZER,
     Preprocessor,
     TextForm,
     create_bleu_preprocessor,
@@ -26,11 +27,14 @@ from drm_core.utils.arrays import Array
 
 @dataclass(frozen=True)
 class Metric:
-    """In every method, `references` is a list of reference sets, each with a line per segment."""
+    """In every method, `references` is a list of reference sets, each with a line per segment.
+
+    `tokenizer` comes from `select_tokenizer`. The `form` tokenised ignores it.
+    """
 
     name: str  # in parameters and table columns
     label: str  # in reports
-    create_preprocessor: Callable[[TextForm], Preprocessor]
+    create_preprocessor: Callable[[TextForm, str], Preprocessor]
     count: Callable[[EncodedSegments], Array]  # returns additive [hypotheses, statistics]
     score: Callable[[Array], Array]  # from summed statistics [..., statistics] to [...], x 100
     encode: Encoder = encode_words
@@ -44,9 +48,10 @@ class Metric:
         segment_indices: Array,
         references: list[list[str]],
         form: TextForm,
+        tokenizer: str = DEFAULT_TOKENIZER,
     ) -> Array:
         """Return [hypotheses, statistics]; hypothesis i translates `segment_indices[i]`."""
-        preprocess = self.create_preprocessor(form).preprocess
+        preprocess = self.create_preprocessor(form, tokenizer).preprocess
         statistics = self.count(
             encode_segments(hypotheses, segment_indices, references, preprocess, self.encode)
         )
@@ -55,19 +60,25 @@ class Metric:
         return statistics.astype(np.int16 if statistics.max(initial=0) < 2**15 else np.int32)
 
     def score_sentences(
-        self, hypotheses: list[str], references: list[list[str]], form: TextForm
+        self,
+        hypotheses: list[str],
+        references: list[list[str]],
+        form: TextForm,
+        tokenizer: str = DEFAULT_TOKENIZER,
     ) -> Array:
         """Return each hypothesis's own score, on the scale of `score`."""
         check_segment_counts([len(hypotheses)], references)
         indices = np.arange(len(hypotheses))
-        statistics = self.compute_statistics(hypotheses, indices, references, form)
+        statistics = self.compute_statistics(hypotheses, indices, references, form, tokenizer)
         return (self.smoothed_score or self.score)(statistics)
 
-    def format_signature(self, references: list[list[str]], form: TextForm) -> str:
+    def format_signature(
+        self, references: list[list[str]], form: TextForm, tokenizer: str = DEFAULT_TOKENIZER
+    ) -> str:
         """Describe a corpus score as sacrebleu does, and say if the text came tokenised."""
         counts = np.unique(find_present_references(references).sum(axis=1))
         fields = {"nrefs": counts[0] if len(counts) == 1 else "var"}
-        fields |= self.create_preprocessor(form).fields
+        fields |= self.create_preprocessor(form, tokenizer).fields
         if form == "tokenised":
             fields["input"] = "tokenised"
         return "|".join(f"{name}:{value}" for name, value in fields.items())
@@ -82,8 +93,8 @@ def check_segment_counts(output_sizes: list[int], references: list[list[str]]) -
         )
 
 
-def _create_ribes_preprocessor(form: TextForm) -> Preprocessor:
-    preprocess, fields = create_bleu_preprocessor(form)
+def _create_ribes_preprocessor(form: TextForm, tokenizer: str) -> Preprocessor:
+    preprocess, fields = create_bleu_preprocessor(form, tokenizer)
     exponents = {"alpha": ribes.ALPHA, "beta": ribes.BETA}
     return Preprocessor(preprocess, {"case": fields["case"], "tok": fields["tok"], **exponents})
 

@@ -10,6 +10,7 @@ from sacrebleu.metrics.base import Metric
 # raw: cased, detokenised text, which each metric preprocesses by sacrebleu's default.
 # uniform: as raw, but TER is cased and tokenised like BLEU, so that the two are comparable.
 TextForm = Literal["tokenised", "raw", "uniform"]
+DEFAULT_TOKENIZER = "13a"
 
 
 class Preprocessor(NamedTuple):
@@ -17,22 +18,27 @@ class Preprocessor(NamedTuple):
     fields: dict[str, object]  # of the signature, in order, without the reference count
 
 
-def create_bleu_preprocessor(form: TextForm) -> Preprocessor:
+def create_bleu_preprocessor(form: TextForm, tokenizer: str) -> Preprocessor:
     if form == "tokenised":
         return _wrap_metric(BLEU(lowercase=True, tokenize="none"))
-    return _wrap_metric(BLEU())
+    return _wrap_metric(BLEU(tokenize=tokenizer))
 
 
-def create_chrf_preprocessor(form: TextForm) -> Preprocessor:
+def create_chrf_preprocessor(form: TextForm, tokenizer: str) -> Preprocessor:
     return _wrap_metric(CHRF(lowercase=form == "tokenised"))
 
 
-def create_ter_preprocessor(form: TextForm) -> Preprocessor:
-    if form != "uniform":
+def create_ter_preprocessor(form: TextForm, tokenizer: str) -> Preprocessor:
+    if form == "raw" and tokenizer in ("zh", "ja-mecab"):
+        return _wrap_metric(TER(normalized=True, asian_support=True))
+    # TER has no option of its own for other unspaced scripts, so it takes `char` from BLEU.
+    if form == "tokenised" or (form == "raw" and tokenizer != "char"):
         return _wrap_metric(TER())
-    preprocess, bleu_fields = create_bleu_preprocessor(form)
-    fields = _wrap_metric(TER(case_sensitive=True)).fields
-    return Preprocessor(preprocess, fields | {"tok": bleu_fields["tok"]})
+    tokenise, bleu_fields = create_bleu_preprocessor(form, tokenizer)
+    preprocess, fields = _wrap_metric(TER(case_sensitive=form == "uniform"))
+    return Preprocessor(
+        lambda line: preprocess(tokenise(line)), fields | {"tok": bleu_fields["tok"]}
+    )
 
 
 def _wrap_metric(metric: Metric) -> Preprocessor:

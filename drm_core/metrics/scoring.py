@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from drm_core.metrics.registry import METRICS, check_segment_counts
-from drm_core.metrics.sacrebleu_adapter import TextForm
+from drm_core.metrics.sacrebleu_adapter import DEFAULT_TOKENIZER, TextForm
 from drm_core.utils.arrays import Array, Ragged
 from drm_core.utils.vocabulary import decode_tokens
 
@@ -47,12 +47,13 @@ def score_text_outputs(
     references: list[list[str]],
     metrics: Sequence[str] = tuple(METRICS),
     form: TextForm = "raw",
+    tokenizer: str = DEFAULT_TOKENIZER,
 ) -> SegmentStatistics:
     """Score lines of text; by default as sacrebleu's command does."""
     check_segment_counts([len(output) for output in outputs], references)
     lines = pa.array([line for output in outputs for line in output], pa.large_string())
     return _score_distinct(
-        lines, lambda indices: lines.take(indices).to_pylist(), references, metrics, form
+        lines, lambda indices: lines.take(indices).to_pylist(), references, metrics, form, tokenizer
     )
 
 
@@ -62,6 +63,7 @@ def _score_distinct(
     references: list[list[str]],
     metrics: Sequence[str],
     form: TextForm,
+    tokenizer: str = DEFAULT_TOKENIZER,
 ) -> SegmentStatistics:
     """`keys` is [outputs * segments], and equal for equal translations."""
     segment_count = len(references[0])
@@ -69,7 +71,7 @@ def _score_distinct(
     row_indices, distinct = pd.factorize((codes * segment_count + np.arange(segment_count)).ravel())
     key_indices = np.empty(len(distinct), np.int64)
     key_indices[row_indices] = np.arange(len(row_indices))
-    arguments = get_lines(key_indices), key_indices % segment_count, references, form
+    arguments = get_lines(key_indices), key_indices % segment_count, references, form, tokenizer
     rows = {name: METRICS[name].compute_statistics(*arguments) for name in metrics}
     return SegmentStatistics(rows, row_indices.astype(np.int32).reshape(codes.shape))
 

@@ -57,6 +57,11 @@ def annotate_words(
     )
 
 
+def count_folded_prepositions(words: pd.DataFrame) -> int:
+    """Count them in a table of `annotate_words`. A multiword preposition counts once."""
+    return int(words["relation"].str.startswith("prep-").sum())
+
+
 def _compute_subtree_sizes(head: Array) -> Array:
     sizes, ancestors = np.ones(len(head), np.int16), head
     while len(ancestors := ancestors[ancestors != ROOT]):
@@ -70,6 +75,16 @@ def _join_words(lex: pd.Categorical, indices: Array, groups: Array) -> pd.Series
     return "prep-" + ("_" + pd.Series(lex[indices]).astype("str")).groupby(groups).sum().str[1:]
 
 
+def _find_tiger_objects(head: Array, relation: pd.Series, tag: pd.Series) -> Array:
+    """Return each preposition's object. An article or adjective can be its kernel too."""
+    has_head = head != ROOT
+    is_preposition = (tag == "ADP").to_numpy() & has_head
+    kernels = np.flatnonzero((relation == "nk").to_numpy() & has_head & is_preposition[head])
+    is_noun = tag.iloc[kernels].isin(["NOUN", "PROPN", "PRON"]).to_numpy()
+    kernels = kernels[np.argsort(is_noun, kind="stable")]
+    return kernels[~pd.Series(head[kernels]).duplicated(keep="last").to_numpy()]
+
+
 def _fold_spacy(
     head: Array,
     relation: pd.Series,
@@ -78,15 +93,21 @@ def _fold_spacy(
     tag: pd.Series,
     sentence: Array,
 ) -> None:
-    """In spaCy's trees a preposition heads its object: a noun (pobj) or a clause (pcomp)."""
+    """In spaCy's trees a preposition heads its object: a noun (pobj) or a clause (pcomp).
+
+    The German models have the TIGER treebank's labels, in which the object is a noun kernel (nk).
+    """
     index, has_head = np.arange(len(head)), head != ROOT
     is_adposition, is_pcomp = (tag == "ADP").to_numpy(), (relation == "pcomp").to_numpy()
     is_object = has_head & ((relation == "pobj").to_numpy() | (is_pcomp & ~is_adposition))
+    kernels = _find_tiger_objects(head, relation, tag)
+    is_object[kernels] = True
     has_object = np.zeros(len(head), bool)
     has_object[head[is_object]] = True
     is_preposition = relation.isin(["prep", "agent"]).to_numpy() | (
         relation.isin(["dative", "conj", "cc", "pcomp"]).to_numpy() & (is_adposition | has_object)
     )
+    is_preposition[head[kernels]] = True
     # True where a preposition and the preceding word form one multiword preposition.
     is_continuation = is_preposition & has_head & (head == index - 1) & is_preposition[head]
     for first, second in map(str.split, _SPACY_BIGRAMS):

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from drm_core.corpus.reading import infer_languages
 from drm_core.io.languages import get_base_language, parse_language_tag
 from drm_core.io.text import read_text
+from drm_core.metrics.tokenisers import BleuTokenizer
 from drm_core.studies.migration import migrate_values
 from drm_core.studies.parameter_text import parse_value
 from drm_core.utils.directories import get_bundled_directory, resolve_cache_directory
@@ -80,6 +81,10 @@ class Parameters(BaseModel):
     other files are UTF-8."""
     tokenized: bool = False
     """Keep your whitespace-separated tokens. They are still normalised and lower-cased."""
+    bleu_tokenizer: BleuTokenizer | None = None
+    """The [sacrebleu tokeniser](metrics.md#tokenisers) for the column `sacrebleu` and for
+    quality-estimation labels. Default: `zh`, `ja-mecab` or `ko-mecab` for those target languages,
+    and otherwise `13a`."""
 
     seed: Natural = Field(1, title="Running")
     """The seed of every random choice: splits, samples, alignment, tuning and resampling."""
@@ -90,9 +95,9 @@ class Parameters(BaseModel):
     """The address of a Dask scheduler; see [clusters](clusters.md)."""
     cache_dir: Directory | None = None
     """Where stage results and downloaded corpora are kept; see [the cache](usage.md#the-cache)."""
-    format_version: Literal[2] = 2
-    """The format of the parameters; see [stored runs](outputs.md#format-versions). `1` selects the
-    behaviour of runs that were stored in that format."""
+    format_version: Literal[3] = 3
+    """The format of the parameters. Those of [an earlier format](outputs.md#format-versions) are
+    upgraded."""
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:

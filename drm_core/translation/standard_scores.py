@@ -26,6 +26,7 @@ def restore_and_score(
     source_language: str,
     case_model: CaseModel,
     references: list[list[str]],
+    tokenizer: str,
 ) -> RestoredOutputs:
     """Recase, detokenise and score each distinct translation in `outputs` once."""
     sources = np.array(list(chain(*source_shards)), object)[source_lines]
@@ -39,4 +40,5 @@ def restore_and_score(
     )
     line_indices = line_indices.astype(np.int32).reshape(len(outputs), len(sources))
     restored = np.array(lines, object)[line_indices].tolist()
-    return RestoredOutputs(lines, line_indices, score_text_outputs(restored, references, ["bleu"]))
+    statistics = score_text_outputs(restored, references, ["bleu"], "raw", tokenizer)
+    return RestoredOutputs(lines, line_indices, statistics)

@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drm_core.corpus.unspaced_text import find_unspaced_text
+from drm_core.io.languages import infer_file_language, parse_language_tag
 from drm_core.io.text import read_lines
 from drm_core.metrics.registry import METRICS
 from drm_core.metrics.sacrebleu_adapter import TextForm
 from drm_core.metrics.scoring import SegmentStatistics, expand_statistics, score_text_outputs
+from drm_core.metrics.tokenisers import select_tokenizer
 from drm_core.statistics.resampling import Scores, resample_scores
 from drm_core.studies.results_table.options import TableOptions
 from drm_core.utils.arrays import Array
@@ -55,6 +58,30 @@ class Translations:
                 raise InputError(
                     f"{options.reference[0]}, line {index + 1}: the reference is empty."
                 )
+        self._tokenizer = self._select_tokenizer(options)
+
+    def _select_tokenizer(self, options: TableOptions) -> str:
+        if options.tokenized and options.bleu_tokenizer:
+            raise InputError("--tokenized scores the text's own tokens. Omit --bleu-tokenizer.")
+        language = infer_file_language(options.reference[0])
+        if options.language:
+            try:
+                language = parse_language_tag(options.language)
+            except ValueError as error:
+                raise InputError(f"--language is {options.language!r}: {error}.") from None
+        if self.metrics == ["chrf"]:  # it counts characters
+            return "none"
+        if not options.tokenized:
+            option_names = "--bleu-tokenizer", "--language"
+            return select_tokenizer(
+                options.bleu_tokenizer, language, self.references[0], option_names
+            )
+        if example := find_unspaced_text(self.references[0]):
+            raise InputError(
+                f"{options.reference[0]} has no spaces between words, as in {example!r}. "
+                "Omit --tokenized."
+            )
+        return "none"
 
     def _read_lines(self, path: Path) -> list[str]:
         lines = [line.strip() for line in read_lines(path, self._encoding)]
@@ -69,6 +96,7 @@ class Translations:
                 [lines[start : start + size] for lines in self.references],
                 self.metrics,
                 self.form,
+                self._tokenizer,
             )
             for start in range(0, len(self.references[0]), size)
         ]
@@ -84,5 +112,8 @@ class Translations:
 
     @property
     def signatures(self) -> pd.DataFrame:
-        rows = [(m, METRICS[m].format_signature(self.references, self.form)) for m in self.metrics]
+        rows = [
+            (name, METRICS[name].format_signature(self.references, self.form, self._tokenizer))
+            for name in self.metrics
+        ]
         return pd.DataFrame(rows, columns=["metric", "signature"])

@@ -8,6 +8,7 @@ from drm_core.corpus.recasing import train_case_model
 from drm_core.io.text import read_lines
 from drm_core.metrics.registry import METRICS
 from drm_core.metrics.systems import compute_system_scores
+from drm_core.metrics.tokenisers import select_tokenizer
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import TaskOutput, create_task
 from drm_core.statistics.resampling import Scores
@@ -32,6 +33,12 @@ def plan_postprocessing(data: DataPlan) -> dict[str, TaskOutput]:
     return {"case_model": plan_case_model(data)}
 
 
+def select_study_tokenizer(data: DataPlan) -> str:
+    """Raise InputError if the test set cannot be scored. Call this before any training."""
+    settings, references = data.settings, data.lines.get("test", data.lines["train"]).target
+    return select_tokenizer(settings.bleu_tokenizer, settings.languages[1], references)
+
+
 class StandardScoring:
     """Each of `batches` is one task, and maps (system, run) to translations, system by system."""
 
@@ -40,6 +47,7 @@ class StandardScoring:
     ) -> None:
         self._data, self._runner, self._batches = data, runner, batches
         self._origin = "test" if "test" in data.lines else "train"
+        self._tokenizer = select_study_tokenizer(data)
 
     def _select_test_lines(self, lines: list[str]) -> list[str]:
         indices = self._runner.get(self._data.corpus["test"]["lines"]).tolist()
@@ -70,6 +78,7 @@ class StandardScoring:
                 source_lines=data.corpus["test"]["lines"],
                 source_language=data.settings.languages[0],
                 references=self.references,
+                tokenizer=self._tokenizer,
                 **plan_postprocessing(data),
             )
             for batch in self._batches
@@ -97,7 +106,7 @@ class StandardScoring:
 
     @property
     def signature(self) -> str:
-        return METRICS["bleu"].format_signature(self.references, "raw")
+        return METRICS["bleu"].format_signature(self.references, "raw", self._tokenizer)
 
     def build_files(self) -> dict[str, str]:
         """Map each file's path in the run directory to its text."""

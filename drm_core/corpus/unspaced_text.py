@@ -1,0 +1,30 @@
+"""Detect text that is written without spaces between its words."""
+
+import numpy as np
+import regex
+
+_SAMPLE_SIZE = 300
+# Scripts written without spaces, each with a length that few of its words reach.
+_UNSPACED_SCRIPTS = [
+    (regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]+"), 6),
+    (regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u200b]+"), 15),
+]
+_MIN_UNSPACED_CHARACTERS = 50
+
+
+def sample_lines(lines: list[str]) -> list[str]:
+    """Return distinct lines at even intervals, truncated."""
+    filled = [line for line in lines if line and not line.isspace()]
+    step = max(len(filled) / _SAMPLE_SIZE, 1)
+    indices = np.arange(0, len(filled) - 0.5, step).astype(int)
+    return list(dict.fromkeys(filled[index][:500] for index in indices))
+
+
+def find_unspaced_text(lines: list[str]) -> str | None:
+    """Return an example, if much of `lines` is written without spaces between words."""
+    text = "\n".join(sample_lines(lines))
+    for script, max_length in _UNSPACED_SCRIPTS:
+        unspaced_count = sum(len(run) for run in script.findall(text) if len(run) >= max_length)
+        if unspaced_count >= max(_MIN_UNSPACED_CHARACTERS, 0.4 * len("".join(text.split()))):
+            return str(max(script.findall(text), key=len)[:30])
+    return None
