@@ -175,7 +175,7 @@ def test_a_table_has_the_same_cells_in_html_and_latex(tmp_path):
     gain = Column("Gain (%)", scale=100, signed=True, interval=("low", "high"), marks="p")
     table = show_table(frame, "gains", "A <caption>.", columns={"gain": gain})
     assert [(column.heading, *column.cells) for column in table.formatted_columns[1:]] == [
-        ("Gain (%)", "+2.25*** (+1.00 to +3.00)", "−10.00* (−∞ to +0.00)", "–"),
+        ("Gain (%)", "+2.25*** (+1.00 to +3.00)", "−10.00* (−∞ to 0.00)", "–"),
         ("p", "< 0.001", "0.040", "–"),
     ]
     assert not re.search("<b>|<caption>", table.format_html())

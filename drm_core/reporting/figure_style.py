@@ -2,6 +2,8 @@
 
 import base64
 import io
+import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,6 +20,7 @@ from numpy.typing import ArrayLike
 
 from drm_core.reordering.pairs import PAIR_TYPES
 from drm_core.reporting.attachment import attach_files, is_building_report
+from drm_core.reporting.fonts import DEFAULT_FAMILY, assign_fonts, describe_missing_glyphs
 from drm_core.reporting.label_placement import PointLabels, place_labels
 from drm_core.reporting.text import show_note
 
@@ -31,12 +34,20 @@ _CSS_PIXELS_PER_INCH = 100
 _STYLE: Any = sns.axes_style("whitegrid") | {
     "grid.color": "0.92",
     "axes.edgecolor": "0.75",
-    "font.sans-serif": ["DejaVu Sans"],
+    "font.sans-serif": [DEFAULT_FAMILY],
     "axes.titlesize": 10.5,
     "legend.fontsize": 9,
     "pdf.fonttype": 42,  # TrueType; publishers refuse the default, Type 3
     "text.parse_math": False,  # a corpus's dollar signs are text
 }
+
+
+@contextmanager
+def _apply_style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # `create_chart` reports all of a figure's missing glyphs at once.
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font|Matplotlib currently")
+        yield
 
 
 @dataclass
@@ -56,7 +67,10 @@ class Chart:
     def add_labels(
         self, axes: Axes, x: ArrayLike, y: ArrayLike, texts: Iterable[str], font_size: float = 9
     ) -> None:
-        """Label the points (`x`, `y`). They are placed when the `create_chart` block ends."""
+        """Label the points (`x`, `y`), when the `create_chart` block ends.
+
+        If names do not fit among the points, the points get numbers and the figure gets a key.
+        """
         points = np.column_stack([x, y]).astype(float)
         is_finite = np.isfinite(points).all(axis=1)
         texts = [str(text) for text, keep in zip(texts, is_finite, strict=True) if keep]
@@ -66,7 +80,7 @@ class Chart:
     def render(self, file_format: str) -> bytes:
         stream = io.BytesIO()
         metadata = {"CreationDate": None} if file_format == "pdf" else None
-        with matplotlib.rc_context(_STYLE):
+        with _apply_style():
             self.figure.savefig(stream, format=file_format, dpi=_DPI, metadata=metadata)
         # Solving the layout is half of the cost of rendering, and its result does not change.
         self.figure.set_layout_engine("none")
@@ -91,15 +105,20 @@ class Chart:
 @contextmanager
 def create_chart(name: str, caption: str, width: float, height: float) -> Iterator[Chart]:
     """`caption` says what a point, a line and a band are. `width` and `height` are in inches."""
-    with matplotlib.rc_context(_STYLE):
+    with _apply_style():
         chart = Chart(name, caption, Figure((width, height), layout="constrained"))
         FigureCanvasAgg(chart.figure)
         yield chart
+        missing_characters = assign_fonts(chart.figure)
         if chart.labels:
             chart.figure.draw_without_rendering()
             chart.figure.set_layout_engine("none")
-        for labels in chart.labels:
-            place_labels(labels)
+            place_labels(chart.figure, chart.labels)
+            missing_characters = assign_fonts(chart.figure)
+    if missing_characters:
+        note = describe_missing_glyphs(missing_characters)
+        chart.caption += f" {note}"
+        print(f"Figure `{name}`: {note}", file=sys.stderr)
 
 
 def add_legend_below(chart: Chart, panels: list[Axes], column_count: int | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,9 +11,8 @@ import mistune
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
-from drm_core.io.tables import format_csv
 from drm_core.reporting.answer import Verdict
-from drm_core.reporting.attachment import write_files
+from drm_core.reporting.attachment import TABLE_PATHS, save_table, write_files
 from drm_core.reporting.citations import format_bibtex, format_methods_latex, format_methods_text
 from drm_core.reporting.tables import Columns, Table
 from drm_core.reporting.text import NOTEBOOK_ONLY, format_html_text
@@ -63,6 +62,7 @@ class Block(NamedTuple):
     kind: str
     html: str = ""
     image: Mapping[str, Any] | None = None
+    table_paths: Sequence[str] = ()  # a table's files, relative to the run directory
 
 
 def _convert_output(output: Any) -> Iterator[Block]:
@@ -72,7 +72,9 @@ def _convert_output(output: Any) -> Iterator[Block]:
     if "image/png" in data:
         yield Block("figure", image=metadata.get("image/png", {}) | {"png": data["image/png"]})
     elif "text/html" in data:
-        yield Block("html", data["text/html"])
+        if "<table" in data["text/html"] and TABLE_PATHS not in metadata:
+            raise ValueError("A table in a report needs `show_table` with a `name`, for its files.")
+        yield Block("html", data["text/html"], table_paths=metadata.get(TABLE_PATHS, ()))
     elif "text/plain" in data and "application/vnd.jupyter.widget-view+json" not in data:
         yield Block("html", f"<pre>{format_html_text(data['text/plain'])}</pre>")
 
@@ -121,11 +123,15 @@ def write_page(report: Report, notebooks: list[Any], directory: Path) -> None:
             "alt": chart.caption,
             "name": chart.name,
         }
-    tables = {name: data for name, data in report.tables.items() if len(data) <= _MAX_TABLE_ROWS}
-    for name, data in tables.items():
-        if not (directory / "tables" / f"{name}.tex").exists():
-            latex = Table(data, name, columns=report.columns, decimals=3).format_latex()
-            files[f"tables/{name}.tex"] = latex.encode()
+    for name, data in report.tables.items():
+        if len(data) <= _MAX_TABLE_ROWS and not (directory / "tables" / f"{name}.tex").exists():
+            table = Table(data, name, columns=report.columns, decimals=3)
+            save_table(directory, **table.format_files())
+    provenance = {}
+    for heading, data in report.provenance.items():
+        table = Table(data, "_".join(["provenance", *heading.lower().split()]))
+        paths = save_table(directory, **table.format_files())
+        provenance[heading] = Block("html", table.format_html(), table_paths=paths)
     if report.methods:
         files["methods.tex"] = format_methods_latex(report.methods).encode()
         files["references.bib"] = format_bibtex(report.methods).encode()
@@ -134,18 +140,15 @@ def write_page(report: Report, notebooks: list[Any], directory: Path) -> None:
     environment = Environment(loader=PackageLoader("drm_core.reporting", "."), autoescape=True)
     environment.filters |= {
         "text": format_html_text,
-        "table": lambda data: Table(data).format_html(),
-        "csv": format_csv,
+        "read": lambda path: (directory / path).read_bytes(),
         "base64": _encode_base64,
     }
     page = environment.get_template("report.html").render(
         report=report,
-        csv_tables=tables,
+        provenance=provenance,
         headline_image=headline_image,
         sections=[(notebook.metadata.title, convert_notebook(notebook)) for notebook in notebooks],
-        latex_tables={
-            path.stem: path.read_bytes() for path in sorted(directory.glob("tables/*.tex"))
-        },
+        table_names=sorted(path.stem for path in directory.glob("tables/*.tex")),
         methods_text=format_methods_text(report.methods),
         methods_latex=format_methods_latex(report.methods),
         bibtex=format_bibtex(report.methods),
@@ -154,7 +157,7 @@ def write_page(report: Report, notebooks: list[Any], directory: Path) -> None:
 
 
 def write_report(report: Report, directory: Path, on_notebook_done: Callable[[], None]) -> None:
-    """Write report.html, notebooks/, figures/, tables/*.tex, methods.tex and references.bib."""
+    """Write report.html, notebooks/, figures/, tables/, methods.tex and references.bib."""
     # papermill is slow to import, and the modules that only need Report should not wait for it.
     from drm_core.reporting.notebooks import run_notebook
 

@@ -1,6 +1,7 @@
 """Tables with one set of headings and formatted cells, for notebooks, the report and LaTeX."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,14 +12,16 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import display
 
-from drm_core.reporting.attachment import attach_files, is_building_report
+from drm_core.io.tables import format_csv
+from drm_core.reporting.attachment import TABLE_ATTACHMENT, is_building_report
 from drm_core.reporting.labels import METRICS, capitalise_label, get_label
 from drm_core.reporting.latex import FormattedColumn, format_tabular
 from drm_core.reporting.text import NO_MATH, format_html_text
 
 _METRIC_COLUMNS = "intrinsic", "extrinsic", "metric"
 _SIGNIFICANCE_LEVELS = 0.05, 0.01, 0.001
-_SIGNIFICANCE_LEGEND = "*\u00a0p < 0.05, **\u00a0p < 0.01, ***\u00a0p < 0.001."
+_BOUND_NAME = re.compile(r"(.*_)?(low|high)")
+_MAX_EXTRA_DECIMALS = 6  # a value that needs more is taken for rounding error
 _MISSING = "–"
 _MAX_UNWRAPPED_LENGTH = 32
 
@@ -39,7 +42,28 @@ class Column:
 Columns = Mapping[str, Column | str]
 
 
-def _format_value(value: Any, column: Column, decimals: int) -> str:
+def _count_marks(p: float) -> int:
+    return sum(bool(p < level) for level in _SIGNIFICANCE_LEVELS) if pd.notna(p) else 0
+
+
+def _format_p_value(p: float) -> str:
+    """Use enough decimals that the text lies on the same side of each level as `p`."""
+    if p < _SIGNIFICANCE_LEVELS[-1]:
+        return f"< {_SIGNIFICANCE_LEVELS[-1]}"
+    decimals = 3
+    while _count_marks(round(p, decimals)) != _count_marks(p):
+        decimals += 1
+    return f"{p:.{decimals}f}"
+
+
+def _choose_sign_decimals(value: float, decimals: int) -> int:
+    """Return `decimals`, or the position of the first digit of a `value` that rounds to zero."""
+    if round(value, decimals) or not round(value, decimals + _MAX_EXTRA_DECIMALS):
+        return decimals
+    return -math.floor(math.log10(abs(value)))
+
+
+def _format_value(value: Any, column: Column, decimals: int, is_bound: bool) -> str:
     if not pd.api.types.is_scalar(value) or isinstance(value, str):
         return str(value)
     if pd.isna(value):
@@ -49,12 +73,16 @@ def _format_value(value: Any, column: Column, decimals: int) -> str:
     if not pd.api.types.is_number(value):
         return str(value)
     if column.is_p_value:
-        return "< 0.001" if value < 0.001 else f"{value:.3f}"
-    value, sign = value * column.scale, "+" if column.signed else ""
+        return _format_p_value(float(value))
+    value = value * column.scale
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
-    is_integer = pd.api.types.is_integer(value)
-    return f"{value:{sign}z,.{0 if is_integer else decimals}f}".replace("-", "−")
+    if pd.api.types.is_integer(value):
+        decimals = 0
+    elif is_bound or column.signed:
+        decimals = _choose_sign_decimals(float(value), decimals)
+    sign = "+" if column.signed and round(float(value), decimals) else ""
+    return f"{value:{sign}z,.{decimals}f}".replace("-", "−")
 
 
 def _create_heading(name: str) -> str:
@@ -124,19 +152,19 @@ class Table:
         column = self._get_column(name)
         decimals = self.decimals if column.decimals is None else column.decimals
 
-        def format_values(series: pd.Series) -> list[str]:
-            return [_format_value(value, column, decimals) for value in series]
+        def format_values(series: pd.Series, is_bound: bool) -> list[str]:
+            return [_format_value(value, column, decimals, is_bound) for value in series]
 
-        cells = format_values(values)
+        cells = format_values(values, is_bound=bool(_BOUND_NAME.fullmatch(name)))
         if name in _METRIC_COLUMNS:
             cells = list(map(get_label, cells))
         if column.marks:
             cells = [
-                cell + "*" * sum(pd.notna(p) and p < level for level in _SIGNIFICANCE_LEVELS)
+                cell + "*" * _count_marks(p)
                 for cell, p in zip(cells, self.frame[column.marks], strict=True)
             ]
         if column.interval:
-            lows, highs = (format_values(self.frame[bound]) for bound in column.interval)
+            lows, highs = (format_values(self.frame[bound], True) for bound in column.interval)
             cells = [
                 cell if low == high == _MISSING else f"{cell} ({low} to {high})"
                 for cell, low, high in zip(cells, lows, highs, strict=True)
@@ -157,14 +185,25 @@ class Table:
 
     @property
     def full_caption(self) -> str:
-        has_marks = any(self._get_column(str(name)).marks for name in self.frame)
-        return f"{self.caption} {_SIGNIFICANCE_LEGEND * has_marks}".strip()
+        """The caption, and a legend that names each column of p values that gives asterisks."""
+        sentences = [self.caption]
+        for name in dict.fromkeys(self._get_column(str(name)).marks for name in self.frame):
+            if name:
+                heading = self._get_column(name).heading
+                entries = (
+                    f"{'*' * count}\u00a0{heading} < {level}"
+                    for count, level in enumerate(_SIGNIFICANCE_LEVELS, 1)
+                )
+                sentences.append(f"{', '.join(entries)}.")
+        return " ".join(sentences).strip()
 
     def format_html(self) -> str:
         columns = self.formatted_columns
         head, *rows = map("".join, zip(*map(_format_html_cells, columns), strict=True))
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         caption = format_html_text(self.full_caption)
+        if self.name:
+            caption = f"<strong>Table <code>{escape(self.name)}</code>.</strong> {caption}"
         return (
             f'<div class="{NO_MATH}">'
             + (f'<p class="caption">{caption}</p>' if caption else "")
@@ -176,10 +215,21 @@ class Table:
     def format_latex(self) -> str:
         return format_tabular(self.formatted_columns, self.full_caption)
 
+    def format_files(self) -> dict[str, str]:
+        """Return the arguments of `save_table`, other than the directory."""
+        return {
+            "name": str(self.name),
+            "csv_text": format_csv(self.frame),
+            "latex": self.format_latex(),
+        }
+
     def _ipython_display_(self) -> None:
-        data = {"text/html": self.format_html(), "text/plain": self.caption or "A table"}
+        data: dict[str, Any] = {
+            "text/html": self.format_html(),
+            "text/plain": self.caption or "A table",
+        }
         if self.name and is_building_report():
-            data |= attach_files({f"tables/{self.name}.tex": self.format_latex().encode()})
+            data[TABLE_ATTACHMENT] = self.format_files()
         display(data, raw=True)
         if self.name and not is_building_report() and hasattr(get_ipython(), "kernel"):
             import scrapbook  # slow to import
@@ -202,7 +252,7 @@ def show_table(
 ) -> Table:
     """Display every row of `data`. Text stays text, and a missing value is a dash.
 
-    `name` names the table's `.tex` file in a run, and its scrapbook record elsewhere. `columns`
+    `name` names the table's files in a run, and its scrapbook record elsewhere. `columns`
     maps column names to headings or to `Column` formats; names that `data` lacks are ignored.
     """
     return Table(data, name, caption, columns, decimals)
