@@ -17,6 +17,7 @@ from traitlets.config import Config
 from drm_core import InputError, QualityStudy, Study
 from drm_core.reporting.notebooks import run_notebook
 from drm_core.studies import notebook as notebook_setup
+from drm_core.studies.parameter_cell import PARAMETERS_MARKER
 from drm_core.utils.directories import get_bundled_directory
 
 NOTEBOOKS = sorted(get_bundled_directory("notebooks").glob("*.ipynb"))
@@ -34,7 +35,7 @@ def shell(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     for study_type in (Study, QualityStudy):  # these tests are about parameters, not corpora
         monkeypatch.setattr(study_type, "check_inputs", lambda _: None)
-    notebook_setup._change_to_project_directory.cache_clear()
+    monkeypatch.setattr(sys, "path", sys.path.copy())
     shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
     shell.run_cell("from pathlib import Path; from drm_core import *")
     shell.user_ns["load_study"] = notebook_setup.load_study
@@ -125,6 +126,52 @@ def test_a_correction_takes_effect_and_other_cells_are_not_parameters(shell):
     assert settings == Study.load("demo", test_size=50).settings
 
 
+@pytest.mark.parametrize("first_line", ["# My own run", "from pathlib import Path"])
+def test_a_line_above_the_marker_does_not_hide_new_parameters(shell, first_line):
+    settings = load_settings(shell, CELL, LOAD, f"{first_line}\n{CELL}tuning_runs = 2", LOAD)
+    assert settings.tuning_runs == 2
+
+
+def test_a_tagged_cell_needs_no_marker_once_a_study_was_loaded(shell):
+    run_cells(shell, CELL, LOAD)
+    shell.run_cell("tuning_runs = 2", store_history=True, cell_meta={"tags": ["parameters"]})
+    assert load_settings(shell, LOAD).tuning_runs == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("seed: 2", "Write `seed = 2`"),
+        ("seed == 2", "Write `seed = 2`"),
+        ("{'seed': 2}", "Write `name = value`"),
+        ("target = corpus.de", "`target` has no value"),
+    ],
+)
+def test_a_line_that_assigns_nothing_is_refused(shell, line, expected):
+    assert expected in str(run_cells(shell, CELL + line, LOAD)[0])
+
+
+def test_a_misspelt_run_folder_is_one_sentence(shell):
+    cells = nbformat.read(get_bundled_directory("notebooks") / "explore.ipynb", 4).cells
+    parameters = cells[1].source.replace("run_folder", "run_fodler")
+    error, output = run_cells(shell, parameters, cells[2].source)
+    assert "Did you mean `run_folder`?" in str(error)
+    assert set(output.stdout.strip().splitlines()) == {str(error)}
+
+
+def test_a_file_beside_the_notebook_is_found_unless_it_is_ambiguous(shell, tmp_path, monkeypatch):
+    (tmp_path / "lab").mkdir()
+    monkeypatch.chdir(tmp_path / "lab")
+    for name in ("corpus.en", "corpus.de"):
+        write_lines(tmp_path / "lab" / name, ["text"])
+    write_lines(tmp_path / "lab/own.yml", ["seed: 9"])
+    cell = CELL + "params = 'own.yml'\nsource = 'corpus.en'\ntarget = 'corpus.de'"
+    settings = load_settings(shell, cell, LOAD)
+    assert (settings.seed, settings.source) == (9, tmp_path / "lab/corpus.en")
+    write_lines(tmp_path / "corpus.de", ["other text"])
+    assert "`target` is ambiguous" in str(run_cells(shell, LOAD)[0])
+
+
 def test_a_missing_parameters_cell_is_an_error(shell):
     assert "Run the parameters cell first" in str(run_cells(shell, "seed = 2", LOAD)[0])
 
@@ -152,7 +199,7 @@ def test_paths_start_in_the_project_directory_and_expand_the_home(
 def test_a_notebook_has_few_parameters_and_no_outputs_or_definitions(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert cells[0].metadata.tags == ["parameters"]
-    assert cells[0].source.startswith(notebook_setup.PARAMETERS_MARKER)
+    assert cells[0].source.startswith(PARAMETERS_MARKER)
     assert len([ast.literal_eval(line.value) for line in ast.parse(cells[0].source).body]) <= 12
     assert "load_study(" in cells[1].source
     assert not any(cell.outputs for cell in cells)

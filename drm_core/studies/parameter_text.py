@@ -30,7 +30,7 @@ def parse_value(name: str, value: Any, annotation: Any = None) -> Any:
         return value
     if value in _NONE_WORDS:
         return None
-    types = set(_walk_types(annotation))
+    types = set(walk_types(annotation))
     is_list = bool(types & {list, tuple, Sequence})
     if is_list or types & {dict, Mapping}:
         if value[:1] + value[-1:] in ("[]", "{}"):
@@ -51,10 +51,10 @@ def parse_collection(name: str, text: str) -> Any:
         ) from None
 
 
-def _walk_types(annotation: Any) -> Iterator[type]:
+def walk_types(annotation: Any) -> Iterator[type]:
     if isinstance(annotation, TypeAliasType):
         annotation = annotation.__value__
     if isinstance(outer := get_origin(annotation) or annotation, type):
         yield outer
     for argument in get_args(annotation):
-        yield from _walk_types(argument)
+        yield from walk_types(argument)
