@@ -7,14 +7,16 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support import write_lines
+from support import FORMAT_1_RUN, write_lines
 from typer.testing import CliRunner
 
 from drm_core import InputError, QualityStudy, ResultsTable, RunComparison, Study
 from drm_core.cli import app
 from drm_core.pipeline import tasks
+from drm_core.reporting.run_record import FORMAT_VERSION
 from drm_core.studies import execution, registry
 from drm_core.studies.stored_runs import open_run
+from drm_core.utils import transaction
 
 CORPUS = "--source", "data/a.en", "--target", "data/a.tr"
 ANALYSE = "analyse", "en-tr.csv", "--intrinsic", "x", "--extrinsic", "y"
@@ -90,7 +92,11 @@ def test_the_same_study_updates_its_directory_and_keeps_the_users_files():
     names = {path.name for path in Path("outputs/en-tr/tables").iterdir()}
     assert names == {"mine.csv", "seed4.csv", "timings.csv"}
     record = json.loads(Path("outputs/en-tr/.drm-files.json").read_bytes())
-    assert record["format_version"] == read_parameters("outputs/en-tr")["format_version"] == 2
+    assert (
+        record["format_version"]
+        == read_parameters("outputs/en-tr")["format_version"]
+        == FORMAT_VERSION
+    )
 
 
 @pytest.mark.parametrize("name", ["report.html", "params.yml", "tables/seed1.csv"])
@@ -126,7 +132,95 @@ def test_overwrite_never_replaces_the_input_or_files_outside_the_directory():
     assert Path("en-tr.csv").exists()
 
 
-@pytest.mark.parametrize("content", ["{", "7", '{"format_version": 3}'])
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_overwrite_never_deletes_the_translations_that_a_table_names(is_linked):
+    if is_linked:
+        Path("run").mkdir()
+        Path("run/translations").symlink_to(Path("data").absolute())
+    names = [f"run/translations/{name}.1.txt" for name in "abc"]
+    execution.write_texts(dict.fromkeys(names, "a b c d\n"), Path())
+    rows = [f"{name},{index},s{index}" for index, name in enumerate(names)]
+    write_lines(Path("own.csv"), ["output,loss,system", *rows])
+    columns = "--intrinsic", "loss", "--extrinsic", "output", "--reference", "data/a.en"
+    invoke("analyse", "own.csv", *columns, "--out", "first")
+    invoke("run", "first/params.yml", "--out", "first")
+    invoke("analyse", "own.csv", *columns, "--out", "run", "--overwrite", error="own input")
+    write_lines(Path(names[0]), ["edited"])
+    invoke("run", "first/params.yml", error="the translations")
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_overwrite_never_replaces_the_users_study_file(computed, has_run):
+    if has_run:
+        invoke("run", *CORPUS, "--out", ".")
+    write_lines(Path("params.yml"), ["# mine", "source: data/a.en", "target: data/a.tr"])
+    invoke("run", "params.yml", "--out", ".", "--overwrite", error="own input")
+    assert (Path("params.yml").read_text()[:6], len(computed)) == ("# mine", has_run)
+
+
+def test_overwrite_never_replaces_a_compared_run_or_another_runs_input(computed):
+    shutil.copytree(FORMAT_1_RUN, "old")
+    invoke("compare", "old", "--out", "old", "--overwrite", error="own input")
+    invoke("compare", "old", "--out", "old/comparison")
+    invoke("run", *CORPUS, "--out", "outputs/first")
+    shutil.copy("en-tr.csv", "outputs/first/tables/own.csv")
+    invoke("analyse", "outputs/first/tables/own.csv", *ANALYSE[2:], "--out", "second")
+    invoke("run", "outputs/first/params.yml", "second/params.yml", "--overwrite", error="own input")
+
+
+def test_a_recorded_file_that_no_run_writes_is_never_deleted():
+    invoke("run", *CORPUS, "--out", "out")
+    write_lines(Path("out/helper.py"), ["COLUMNS = []"])
+    Path("out/.drm-files.json").write_text('["helper.py"]')
+    invoke("run", *CORPUS, "--out", "out", "--overwrite")
+    assert Path("out/helper.py").exists()
+
+
+def test_a_tilde_means_the_home_directory(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    invoke("run", *CORPUS, "--out", "~/run")
+    invoke("run", "~/run/params.yml", "qe-demo", "--out", "~/both")
+    invoke(*ANALYSE, "--out", "~/analysis")
+    invoke("compare", FORMAT_1_RUN, "--out", "~/comparison")
+    invoke("copy", "~/copy")
+    names = {path.name for path in Path("home").iterdir()}
+    assert names >= {"run", "both", "analysis", "comparison", "copy"}
+    assert not Path("~").exists()
+
+
+@pytest.mark.parametrize(
+    "read_run",
+    [
+        lambda: open_run(Study, "run"),
+        lambda: Study.load("run/params.yml"),
+        lambda: RunComparison(["run"]),
+        lambda: ResultsTable("run/tables/system_means.csv", "accuracy", "bleu"),
+        lambda: invoke("run", "qe-demo", "--out", "run", error="holds a finished"),
+    ],
+)
+def test_every_reader_recovers_an_interrupted_run(read_run, monkeypatch):
+    def render(study, record, directory):
+        shutil.copytree(FORMAT_1_RUN, directory, dirs_exist_ok=True)
+        (directory / "report.html").write_text(str(study.settings.seed))
+
+    def interrupt_publishing(path, target):
+        if Path(target).name == ".drm-files.json":  # the first new file; the old ones are gone
+            raise KeyboardInterrupt
+        return path.rename(target)
+
+    monkeypatch.setattr(execution, "_render", render)
+    invoke("run", *CORPUS, "--out", "run")
+    before = read_tree("run")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", interrupt_publishing)
+        patch.setattr(transaction, "_resolve_journal", lambda directory: None)
+        execution.run_study(Study.load("run/params.yml", seed=2), Path("run"))
+    assert not Path("run/params.yml").exists()
+    read_run()
+    assert read_tree("run") == before
+
+
+@pytest.mark.parametrize("content", ["{", "7", '{"format_version": 99}'])
 def test_an_unreadable_record_is_explained(content):
     invoke("run", *CORPUS, "--out", "out")
     Path("out/.drm-files.json").write_text(content)
@@ -173,15 +267,29 @@ def test_a_moved_corpus_and_a_colleagues_machine_can_be_overridden(tmp_path):
 @pytest.fixture(scope="module")
 def released(shared, tmp_path_factory):
     directory = tmp_path_factory.mktemp("released")
-    with tarfile.open(shared / "released/format-1.tar.gz") as archive:
-        archive.extractall(directory, filter="data")
-    return next(directory.rglob("qe-demo")).parent
+    for version in ("1", "2"):
+        with tarfile.open(shared / f"released/format-{version}.tar.gz") as archive:
+            archive.extractall(directory / version, filter="data")
+    return {int(path.name): next(path.rglob("qe-demo")).parent for path in directory.iterdir()}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_run_is_replaced_whole_by_its_repetition(released, version):
+    run = Path(shutil.copytree(released[version] / "qe-demo", "run"))
+    write_lines(run / "tables/mine.csv", ["kept"])
+    options = ["--overwrite"] if version == 1 else []
+    invoke("run", run / "params.yml", "--out", run, *options)
+    record = json.loads((run / ".drm-files.json").read_bytes())
+    expected = {".drm-files.json", "tables/mine.csv", *record["files"]}
+    assert set(read_tree(run)) == {run / name for name in expected}
+    assert record["format_version"] == FORMAT_VERSION
 
 
 def test_version_1_runs_open_with_their_own_splits(released, cache_dir):
+    released = released[1]
     study = open_run(Study, released / "demo", cache_dir=cache_dir)
     settings = study.settings
-    assert (settings.learning_curve, settings.shared_weights) == (False, False)
+    assert not settings.learning_curve
     assert study.references == [
         (released / "demo/translations/reference.txt").read_text().splitlines()
     ]
@@ -194,7 +302,7 @@ def test_version_1_runs_open_with_their_own_splits(released, cache_dir):
 
 
 def test_a_version_1_run_is_tied_to_the_digests_in_its_report(released, tmp_path):
-    run = Path(shutil.copytree(released / "demo", "run"))
+    run = Path(shutil.copytree(released[1] / "demo", "run"))
     files = {"source": str(tmp_path / "data/a.en"), "target": str(tmp_path / "data/a.tr")}
     (run / "params.yml").write_text(yaml.safe_dump(read_parameters(run) | files | {"corpus": None}))
     digests = Study.load(**files).hash_inputs()
@@ -226,13 +334,36 @@ def test_a_sweep_runs_each_combination_and_then_compares(computed, monkeypatch):
         (("--sweep", "sead", "1,2"), "Did you mean `seed`"),
         (("--sweep", "seed", "1,2", "-p", "seed", 3), "both set and swept"),
         (("--sweep", "seed", "1,2", "--out", "taken"), "did not create report.html"),
+        (("--sweep", "seed", "3,4", "--out", "taken"), "comparison: drm did not create"),
+        (("--sweep", "seed", "3", "--out", "taken"), "comparison: drm did not create"),
     ],
 )
 def test_a_faulty_sweep_computes_nothing(computed, arguments, message):
-    Path("taken/en-tr-seed-2").mkdir(parents=True)
-    Path("taken/en-tr-seed-2/report.html").touch()
+    for name in ("en-tr-seed-2", "comparison"):
+        execution.write_texts({"report.html": ""}, Path("taken", name))
     invoke("run", *CORPUS, *arguments, error=message)
     assert not computed
+
+
+def test_a_sweep_updates_its_own_comparison_and_refuses_another_sweeps(computed, monkeypatch):
+    def render(study, record, directory):
+        shutil.copytree(FORMAT_1_RUN, directory, dirs_exist_ok=True)
+
+    monkeypatch.setattr(execution, "_render", render)
+    for _ in range(2):
+        invoke("run", *CORPUS, "--sweep", "seed", "1,2")
+    invoke("run", *CORPUS, "--sweep", "seed", "1,3", error="results for other data (`runs`)")
+    assert len(computed) == 4
+
+
+def test_a_sweep_checks_a_stored_runs_data_unless_it_is_swept(computed, monkeypatch):
+    monkeypatch.setattr(registry, "create_comparison", lambda runs: None)
+    invoke("run", *CORPUS, "--out", "run")
+    invoke("run", "run/params.yml", "--sweep", "source", "data/a.en,data/b.en")
+    append_pair()
+    for sweep in (("seed", "2,3"), ("parser", "spacy,stanza")):
+        invoke("run", "run/params.yml", "--sweep", *sweep, error="The corpus has changed")
+    assert len(computed) == 3
 
 
 def test_a_dry_run_prints_the_plan_and_writes_nothing(computed, monkeypatch, tmp_path):

@@ -37,8 +37,8 @@ def exit_on_error() -> Iterator[None]:
         sys.exit(f"drm: {error}")
     except OSError as error:
         may_be_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, None)
-        advice = " If a disk is full, free some space and run the command again." * may_be_full
-        sys.exit(f"drm: {error}.{advice}")
+        advice = " If a disk is full, free some space and run the command again."
+        sys.exit(f"drm: {error}.{advice if may_be_full else ''}")
     except MemoryError:
         sys.exit("drm: out of memory. Lower `jobs` or free some memory, and run the command again.")
 
@@ -53,5 +53,6 @@ def run_and_print(study: BaseStudy, directory: Path, overwrite: bool) -> None:
     """Run a study into `directory`, then print its findings."""
     from drm_core.studies.execution import run_study
 
+    directory = directory.expanduser()
     findings = run_study(study, directory, overwrite)
     print_text(f"\n{findings}\n\nReport: {directory.absolute() / 'report.html'}")

@@ -14,6 +14,7 @@ def copy_files(
     """Copy the notebooks and the bundled studies, for editing."""
     from drm_core.cli.storage import copy_bundled
 
+    directory = directory.expanduser()
     with exit_on_error():
         copy_bundled(directory)
     print(f"Copied notebooks/ and params/ into {directory.absolute()}")

@@ -44,6 +44,7 @@ def decode_input(
     from drm_core.translation.moses.streaming import map_lines
     from drm_core.utils.directories import resolve_cache_directory
 
+    moses_ini, nbest = moses_ini.expanduser(), nbest and (nbest[0].expanduser(), nbest[1])
     with exit_on_error(), ExitStack() as stack:
         if nbest and not 1 <= nbest[1] <= MAX_NBEST:
             raise InputError(f"--nbest needs a size from 1 to {MAX_NBEST:,}.")

@@ -69,8 +69,6 @@ def run_studies(
     ] = False,
 ) -> None:
     """Run studies and write their reports."""
-    from drm_core.studies.execution import check_run
-
     overrides: dict[str, Any] = _pair_values(parameters, "-p")
     overrides |= {name: path for name, path in (("source", source), ("target", target)) if path}
     swept = _pair_values(sweeps, "--sweep")
@@ -78,24 +76,22 @@ def run_studies(
         if not (studies or overrides or swept):
             raise InputError("Name a study, as in `drm run demo`, or give --source and --target.")
         runs = _load_runs(studies or [""], overrides, swept, overwrite)
-        root = out or Path("outputs")
+        root = (out or Path("outputs")).expanduser()
         is_single = out and len(runs) == 1 and not swept
         plan = {root if is_single else root / name: study for name, (_, study) in runs.items()}
         if dry_run:
             for directory, study in plan.items():
                 print_text(f"{study.describe_plan()}\n\nOutput directory: {directory}\n")
             return
-        if len(plan) > 1:  # a fault in the last run must not wait for the first to finish
-            for directory, study in plan.items():
-                check_run(study, directory, overwrite)
-            for study in plan.values():
-                study.check_inputs()
+        names = dict.fromkeys(name for name, _ in runs.values())
+        comparison_name = "comparison" if out else "-".join([*names, *swept, "comparison"])
+        comparison_directory = root / comparison_name if swept else None
+        if len(plan) > 1 or swept:
+            _check_plan(plan, comparison_directory, overwrite)
         for directory, study in plan.items():
             run_and_print(study, directory, overwrite)
-        if swept:
-            names = dict.fromkeys(name for name, _ in runs.values())
-            name = "comparison" if out else "-".join([*names, *swept, "comparison"])
-            _compare_runs(plan, root / name, overwrite)
+        if comparison_directory:
+            _compare_runs(plan, comparison_directory, overwrite)
 
 
 def _pair_values(words: list[str] | None, option: str) -> dict[str, str]:
@@ -137,15 +133,12 @@ def _load_runs(
     from drm_core.studies.registry import create_study
     from drm_core.studies.stored_runs import load_with_overrides
 
-    for name in swept.keys() & overrides.keys():
-        raise InputError(f"Parameter `{name}` is both set and swept. Remove one of the two.")
+    if names := sorted(swept.keys() & overrides.keys()):
+        raise InputError(f"Parameter `{names[0]}` is both set and swept. Remove one of the two.")
     runs = {}
     for origin, (suffix, values) in product(origins, _expand_sweeps(swept).items()):
-        # A sweep makes new runs, and may change the data by design.
-        study = load_with_overrides(
-            create_study, origin, overrides | values, overwrite or bool(swept)
-        )
-        path = Path(origin)
+        study = load_with_overrides(create_study, origin, overrides | values, overwrite, swept)
+        path = Path(origin).expanduser()
         name = path.resolve().parent.name if path.name == PARAMETERS_FILE else path.stem
         name = name or study.default_name
         if name + suffix in runs:
@@ -155,6 +148,30 @@ def _load_runs(
             )
         runs[name + suffix] = name, study
     return runs
+
+
+def _check_plan(
+    plan: dict[Path, BaseStudy], comparison_directory: Path | None, overwrite: bool
+) -> None:
+    """Check every step now, so that an error in the last does not wait for the first to finish."""
+    from drm_core.reporting.run_directory import check_input_paths
+    from drm_core.reporting.run_record import RunRecord, hash_compared_runs
+    from drm_core.studies.execution import check_output_directory, check_run
+    from drm_core.studies.registry import list_comparable_runs
+
+    records = {path: check_run(study, path, overwrite) for path, study in plan.items()}
+    input_paths = {path for study in plan.values() for path in study.list_input_paths()}
+    for directory in plan:  # one run may read the files of another
+        check_input_paths(directory, input_paths)
+    if comparison_directory and (directories := list_comparable_runs(plan)):
+        from drm_core import RunComparison
+
+        inputs = {path.resolve().name: records[path].inputs for path in directories}
+        record = RunRecord(kind=RunComparison.kind, inputs=hash_compared_runs(inputs))
+        parameters = {"runs": [str(path.resolve()) for path in directories]}
+        check_output_directory(comparison_directory, record, parameters, input_paths, overwrite)
+    for study in plan.values():
+        study.check_inputs()
 
 
 def _compare_runs(plan: dict[Path, BaseStudy], directory: Path, overwrite: bool) -> None:

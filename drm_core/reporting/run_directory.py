@@ -1,8 +1,7 @@
 """Deciding whether a run may write to a directory, and moving its files there."""
 
 import tempfile
-from collections.abc import Mapping
-from fnmatch import fnmatch
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,10 @@ from drm_core.reporting.run_record import (
     read_record,
 )
 from drm_core.utils.errors import InputError
+from drm_core.utils.transaction import lock_directory, replace_files
 
-# The names of a run's files are known only after the work, so the first check uses patterns.
+# The names of a run's files are known only after the work, so the checks use patterns.
+# A file that matches none of them is never deleted.
 _OUTPUT_PATTERNS = (
     REPORT_FILE,
     PARAMETERS_FILE,
@@ -62,28 +63,43 @@ def check_writable(directory: Path, remedy: str) -> None:
         raise InputError(f"Cannot write to {directory}: {error.strerror}. {remedy}") from None
 
 
-def is_output_path(path: Path, directory: Path) -> bool:
-    """Whether a run that writes to `directory` could replace `path`."""
-    path, directory = path.resolve(), directory.resolve()
-    if not path.is_relative_to(directory):
-        return False
-    name = path.relative_to(directory).as_posix()
-    return path == directory or any(fnmatch(name, pattern) for pattern in _OUTPUT_PATTERNS)
+def _list_output_files(directory: Path) -> list[Path]:
+    """Return the existing files that a run in `directory` could replace or delete."""
+    return sorted({path for pattern in _OUTPUT_PATTERNS for path in directory.glob(pattern)})
 
 
-def check_directory(
-    directory: Path, record: RunRecord, parameters: Mapping[str, Any]
-) -> RunRecord | None:
+def check_input_paths(directory: Path, input_paths: Iterable[Path]) -> None:
+    """Raise if a run in `directory` could replace one of `input_paths`, or a file inside one.
+
+    The params.yml that drm wrote there is exempt while it is unedited: running it repeats the run.
+    """
+    previous = read_record(directory)
+    outputs = {path.resolve() for path in [directory, *_list_output_files(directory)]}
+    if previous and PARAMETERS_FILE in previous.files:
+        path, digest = directory / PARAMETERS_FILE, previous.files[PARAMETERS_FILE]
+        if path.is_file() and digest in (None, hash_file(path)):
+            outputs.discard(path.resolve())
+    # An input directory may contain the output directory, as in `--out RUN/comparison`.
+    outputs |= {parent for path in outputs for parent in path.parents}
+    outputs -= set(directory.resolve().parents)
+    for path in input_paths:
+        if path.resolve() in outputs:
+            raise InputError(
+                f"The results could replace their own input {path}, even with --overwrite. "
+                f"Choose another directory with --out, or move the input out of {directory}."
+            )
+
+
+def check_directory(directory: Path, record: RunRecord, parameters: Mapping[str, Any]) -> None:
     """Raise unless `directory` is free, or has an unedited run of this study on these inputs."""
     previous = read_record(directory)
     if previous is None:
-        for path in (path for pattern in _OUTPUT_PATTERNS for path in directory.glob(pattern)):
+        if paths := _list_output_files(directory):
             raise DirectoryConflictError(
-                directory, f"drm did not create {path.relative_to(directory)}"
+                directory, f"drm did not create {paths[0].relative_to(directory)}"
             )
     elif reason := _describe_conflict(directory, previous, record, parameters):
         raise DirectoryConflictError(directory, reason)
-    return previous
 
 
 def _describe_conflict(
@@ -119,31 +135,37 @@ def publish_run(
     parameters: Mapping[str, Any],
     overwrite: bool,
 ) -> None:
-    """Move the staged files into `directory`, in place of those that an earlier run wrote."""
+    """Replace the run in `directory` with the staged files, in one transaction."""
     files = {
         path.relative_to(staging_directory).as_posix(): hash_file(path)
         for path in sorted(staging_directory.rglob("*"))
         if path.is_file()
     }
-    try:  # again, since the directory may have changed during the work
-        previous = check_directory(directory, record, parameters)
-        for name in files.keys() - (previous.files if previous else {}):
-            if (directory / name).exists():
-                raise DirectoryConflictError(directory, f"drm did not create {name}")
-    except DirectoryConflictError:
-        if not overwrite:
-            raise
+    with lock_directory(directory):
         previous = read_record(directory)
-    if previous and record.origin == PARAMETERS_FILE:
-        record = record.model_copy(update={"origin": previous.origin})
-    record_text = record.model_copy(update={"files": files}).model_dump_json(indent=1)
-    (staging_directory / RECORD_FILE).write_text(record_text, encoding="utf-8")
+        previous_files = previous.files if previous else {}
+        if not overwrite:  # again, since the directory may have changed during the work
+            check_directory(directory, record, parameters)
+            for name in files.keys() - previous_files:
+                if (directory / name).exists():
+                    raise DirectoryConflictError(directory, f"drm did not create {name}")
+        if previous and record.origin == PARAMETERS_FILE:
+            record = record.model_copy(update={"origin": previous.origin})
+        record_text = record.model_copy(update={"files": files}).model_dump_json(indent=1)
+        (staging_directory / RECORD_FILE).write_text(record_text, encoding="utf-8")
+        # The report is last, so that even before a recovery it never stands beside other tables.
+        names = [RECORD_FILE, *sorted(files, key=lambda name: name == REPORT_FILE)]
+        obsolete_names = [
+            name for name in _list_deletable_files(directory, previous_files) if name not in files
+        ]
+        replace_files(staging_directory, directory, names, obsolete_names)
 
-    # In this order, a kill never leaves a file that differs from the record, nor a report without
-    # its tables.
-    for name in sorted(previous.files if previous else [], key=lambda name: name != REPORT_FILE):
-        if (directory / name).resolve().is_relative_to(directory.resolve()):
-            (directory / name).unlink(missing_ok=True)
-    for name in [RECORD_FILE, *sorted(files, key=lambda name: name == REPORT_FILE)]:
-        (directory / name).parent.mkdir(parents=True, exist_ok=True)
-        (staging_directory / name).replace(directory / name)
+
+def _list_deletable_files(directory: Path, recorded: Mapping[str, str | None]) -> Iterator[str]:
+    """Yield the recorded output files. One behind a link to elsewhere must match its digest."""
+    for path in _list_output_files(directory):
+        name = path.relative_to(directory).as_posix()
+        if name in recorded and path.is_file():
+            is_inside = path.parent.resolve().is_relative_to(directory.resolve())
+            if is_inside or hash_file(path) == recorded[name]:
+                yield name

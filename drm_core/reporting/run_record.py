@@ -1,13 +1,16 @@
 """The record in a run directory: which study and inputs wrote it, and each file's hash."""
 
+import hashlib
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from drm_core.utils.errors import InputError
+from drm_core.utils.transaction import recover_directory
 
 FORMAT_VERSION = 3
 RECORD_FILE, PARAMETERS_FILE, REPORT_FILE = ".drm-files.json", "params.yml", "report.html"
@@ -26,8 +29,21 @@ class RunRecord(BaseModel, frozen=True):
     """The SHA-256 of each file that the run wrote. Version 1 recorded only the names."""
 
 
+def recover_enclosing_run(path: Path) -> None:
+    """Recover the run directory that `path` belongs to, if its update was interrupted."""
+    for directory in path.absolute().parents[:3]:  # as deep as translations/detokenised/
+        recover_directory(directory)
+
+
+def hash_compared_runs(inputs_by_run: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """Return a comparison's `inputs`: the runs' names and data, so it may follow their updates."""
+    runs = sorted(f"{name} {sorted(inputs.items())}" for name, inputs in inputs_by_run.items())
+    return {"runs": hashlib.sha256("\n".join(runs).encode()).hexdigest()}
+
+
 def read_record(directory: Path) -> RunRecord | None:
-    """Return None if drm has not written to `directory`."""
+    """Recover an interrupted update first. Return None if drm has not written to `directory`."""
+    recover_directory(directory)
     path = directory / RECORD_FILE
     if not path.is_file():
         return None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from drm_core.pipeline.runner import Runner
-from drm_core.reporting.provenance import hash_parameter_files
+from drm_core.reporting.provenance import MACHINE_PARAMETERS, hash_parameter_files
 from drm_core.studies.migration import migrate_values
 from drm_core.studies.parameter_text import parse_value
 from drm_core.studies.parameters import describe_unknown_parameter
@@ -41,14 +41,25 @@ class BaseStudy(ABC):
         signature = inspect.signature(cls).parameters
         parsed = {name: parse_value(name, value) for name, value in values.items()}
         arguments = migrate_values(parsed, signature)
-        for name in arguments.keys() - signature.keys():
-            raise InputError(describe_unknown_parameter(name, signature))
+        if unknown_names := [name for name in arguments if name not in signature]:
+            raise InputError(describe_unknown_parameter(unknown_names[0], signature))
         required = [name for name, entry in signature.items() if entry.default is entry.empty]
         return cls(**dict.fromkeys(required) | arguments)
 
     def hash_inputs(self) -> dict[str, str]:
         """Map each input's parameter name to its SHA-256. A run directory is tied to these."""
         return hash_parameter_files(self.parameters)
+
+    def list_input_paths(self) -> list[Path]:
+        """Return the files and directories that the study reads, which a run must not replace."""
+        values = [
+            item
+            for name, value in self.parameters.items()
+            if name not in MACHINE_PARAMETERS
+            for item in (value if isinstance(value, list) else [value])
+        ]
+        paths = [Path(value) for value in [self.origin, *values] if isinstance(value, str | Path)]
+        return [path for path in paths if path.is_absolute()]
 
     def check_inputs(self) -> None:  # noqa: B027
         """Raise InputError for any fault that can be found before the long work."""

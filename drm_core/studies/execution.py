@@ -1,24 +1,23 @@
 """The run sequence that `drm run`, `drm analyse` and `drm compare` share."""
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from drm_core.io.tables import format_csv
 from drm_core.pipeline.profiling import measure_cost
 from drm_core.reporting.provenance import MACHINE_PARAMETERS
 from drm_core.reporting.rendering import render_cached, render_report, write_texts
 from drm_core.reporting.run_directory import (
-    DirectoryConflictError,
     check_directory,
+    check_input_paths,
     check_writable,
     format_parameters,
-    is_output_path,
     publish_run,
 )
 from drm_core.reporting.run_record import PARAMETERS_FILE, RunRecord
 from drm_core.studies.base import BaseStudy
-from drm_core.utils.errors import InputError
 from drm_core.utils.temporary import create_temporary_directory
 
 if TYPE_CHECKING:
@@ -26,28 +25,28 @@ if TYPE_CHECKING:
 
 
 def check_run(study: BaseStudy, directory: Path, overwrite: bool = False) -> RunRecord:
-    """Raise InputError unless the study may write to `directory`. Writes nothing there."""
-    check_writable(directory, "Choose another directory with --out.")
+    """Raise InputError unless the study may write to `directory`."""
     if study.runner:
         check_writable(study.runner.store.directory, "Set `cache_dir` to a writable directory.")
     origin = study.origin
     if isinstance(origin, Path):
         origin = os.path.relpath(origin.resolve(), directory.resolve())
     record = RunRecord(kind=study.kind, origin=origin, inputs=study.hash_inputs())
-    for name in record.inputs.keys() & study.parameters.keys():
-        value = study.parameters[name]
-        for path in map(Path, value if isinstance(value, list) else [value]):
-            if path.is_absolute() and is_output_path(path, directory):
-                raise InputError(
-                    f"The results could replace their own input {path}. "
-                    "Choose another directory with --out."
-                )
-    try:
-        check_directory(directory, record, study.parameters)
-    except DirectoryConflictError:
-        if not overwrite:
-            raise
+    check_output_directory(directory, record, study.parameters, study.list_input_paths(), overwrite)
     return record
+
+
+def check_output_directory(
+    directory: Path,
+    record: RunRecord,
+    parameters: Mapping[str, Any],
+    input_paths: Iterable[Path],
+    overwrite: bool,
+) -> None:
+    check_writable(directory, "Choose another directory with --out.")
+    check_input_paths(directory, input_paths)
+    if not overwrite:
+        check_directory(directory, record, parameters)
 
 
 def run_study(study: BaseStudy, directory: Path, overwrite: bool = False) -> str:

@@ -23,7 +23,11 @@ def create_study(values: Mapping[str, Any]) -> BaseStudy:
     return select_study_type(values).from_values(values)
 
 
+def list_comparable_runs(runs: Mapping[Path, BaseStudy]) -> list[Path]:
+    return [path for path, study in runs.items() if study.kind == drm_core.Study.kind]
+
+
 def create_comparison(runs: Mapping[Path, BaseStudy]) -> BaseStudy | None:
     """Return the study that compares these finished runs, if their type has one."""
-    directories = [path for path, study in runs.items() if study.kind == drm_core.Study.kind]
+    directories = list_comparable_runs(runs)
     return drm_core.RunComparison(directories) if directories else None

@@ -1,6 +1,6 @@
 """Loading a study from its file, and reopening a finished run on the data that it was made from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ from drm_core.reporting.run_record import (
     RECORD_FILE,
     REPORT_FILE,
     find_changed_inputs,
+    recover_enclosing_run,
 )
 from drm_core.studies.parameters import read_study, resolve_path
 from drm_core.utils.errors import InputError
@@ -22,10 +23,16 @@ def load_with_overrides[Study: BaseStudy](
     origin: str | Path | None,
     overrides: Mapping[str, Any],
     allow_changed_data: bool = False,
+    swept_names: Collection[str] = (),
 ) -> Study:
-    """`origin` is a bundled name or a YAML file. A run's params.yml needs the run's data."""
-    values = read_study(origin) if origin else {}
+    """`origin` is a bundled name or a YAML file. A run's params.yml needs the run's data.
+
+    The data of the parameters `swept_names` differs by design, and is not checked.
+    """
     path = resolve_path(Path(origin or ""))
+    if path.name == PARAMETERS_FILE:
+        recover_enclosing_run(path)
+    values = read_study(origin) if origin else {}
     is_run = path.name == PARAMETERS_FILE and any(
         (path.parent / name).is_file() for name in (RECORD_FILE, REPORT_FILE)
     )
@@ -33,9 +40,12 @@ def load_with_overrides[Study: BaseStudy](
         _apply_overrides(values, overrides, path.parent) if is_run else values | dict(overrides)
     )
     study.origin = path if path.is_file() else origin
-    # Another seed asks for other splits, and generates another synthetic corpus.
-    if is_run and not allow_changed_data and study.parameters.get("seed") == values.get("seed"):
-        _check_data(study, path.parent, values)
+    if is_run and not allow_changed_data:
+        # Another seed asks for other splits, and generates another synthetic corpus.
+        if study.parameters.get("seed") == values.get("seed"):
+            _check_data(study, path.parent, values, swept_names)
+        elif swept_names:
+            _check_data(study, path.parent, values, {*swept_names, "corpus"})
     return study
 
 
@@ -48,6 +58,7 @@ def open_run[Study: BaseStudy](
     Nothing is imported or computed, and the recorded `scheduler` and `jobs` are not used.
     """
     path = resolve_path(Path(directory)) / PARAMETERS_FILE
+    recover_enclosing_run(path)
     if not path.is_file():
         raise InputError(f"{path.parent} is not the directory of a finished run: no {path.name}.")
     values = read_study(path)
@@ -82,11 +93,22 @@ def _apply_overrides(
     return values | {name: locate(name, values[name]) for name in names} | dict(overrides)
 
 
-def _check_data(study: BaseStudy, directory: Path, stored: Mapping[str, Any]) -> None:
-    inputs = {name: digest for name, digest in study.hash_inputs().items() if stored.get(name)}
-    if changed := find_changed_inputs(directory, inputs):
+def _check_data(
+    study: BaseStudy, directory: Path, stored: Mapping[str, Any], ignored_names: Collection[str]
+) -> None:
+    inputs = {
+        name: digest
+        for name, digest in study.hash_inputs().items()
+        if stored.get(name) or name not in study.parameters  # such as a table's translations
+    }
+    if changed := [
+        name for name in find_changed_inputs(directory, inputs) if name not in ignored_names
+    ]:
         subject = "corpus" if {"source", "target", "corpus"} & set(changed) else "data"
-        files = ", ".join(f"`{name}` ({study.parameters.get(name)})" for name in changed)
+        files = ", ".join(
+            f"`{name}` ({study.parameters[name]})" if name in study.parameters else f"the {name}"
+            for name in changed
+        )
         raise InputError(
             f"The {subject} has changed since the run in {directory}, so its splits and results "
             f"would differ: {files}. Restore the original, or set the parameter to a copy of it. "
