@@ -23,6 +23,16 @@ EFFECT_COLUMNS: dict[str, Column | str] = {
     "intrinsic": "Component metric",
     "extrinsic": "System metric",
     "slope": Column("Slope (95 % interval)", interval=("slope_low", "slope_high")),
+    "top_slope": Column(
+        "Slope among the best (95 % interval)", interval=("top_slope_low", "top_slope_high")
+    ),
+    "top_p": "p among the best",
+    "trend_slope": Column(
+        "Slope with the trend (95 % interval)", interval=("trend_slope_low", "trend_slope_high")
+    ),
+    "at_equal_step": "At equal step",
+    "scale": "Scale",
+    "shape": "Shape",
     "rho": Column("ρ", decimals=2),
     "noise_ceiling": Column("Noise ceiling", decimals=2),
     "r_squared": Column("R²", decimals=2),
@@ -43,7 +53,10 @@ EFFECT_COLUMNS: dict[str, Column | str] = {
 TERMS = {
     "95 % interval": "The range of values that the data are consistent with, given their noise.",
     "p": "How often noise alone would give so large a result. Below 0.05 it is called significant.",
-    "Slope": "The change in the system's score for each unit of the component's score.",
+    "Slope": (
+        "The change in the system's score for each unit of the component's score or, on a log "
+        "scale, for each doubling of it."
+    ),
     "Power": "The fraction of experiments of a given size that find a real gain significant.",
     "Spearman's ρ": "The correlation of two rankings: 1 if they agree, -1 if they are opposite.",
     "Noise ceiling": "The correlation that a perfect predictor would reach with scores this noisy.",

@@ -44,6 +44,9 @@ class VarianceComponent(NamedTuple):
     def excess(self) -> float:
         return max(self.observed - self.explained, 0.0)
 
+    def scale(self, factor: float) -> VarianceComponent:
+        return self._replace(observed=factor * self.observed, explained=factor * self.explained)
+
 
 def combine_components(components: Sequence[VarianceComponent]) -> tuple[float, float]:
     """Return the total variance and its degrees of freedom; both NaN without `components`."""
@@ -114,9 +117,17 @@ def list_run_components(scores: Scores, weights: Array) -> list[list[VarianceCom
     ]
 
 
-def estimate_contrasts(scores: Scores, weights: Array, alpha: float = ALPHA) -> list[Estimate]:
-    """Estimate `weights @ scores.means` for each row of `weights` [contrasts, systems]."""
+def estimate_contrasts(
+    scores: Scores, weights: Array, alpha: float = ALPHA, scatter: VarianceComponent | None = None
+) -> list[Estimate]:
+    """Estimate `weights @ scores.means` for each row of `weights` [contrasts, systems].
+
+    `scatter` is a further variance of each system's mean, independent between systems.
+    """
     components = list_run_components(scores, weights)
+    if scatter:
+        for row, squares in zip(components, (weights**2).sum(axis=1), strict=True):
+            row.append(scatter.scale(squares))
     if (noise := compute_segment_noise(scores)) is not None:
         for row, deviations in zip(components, weights @ noise.T, strict=True):
             row.append(create_segment_component(deviations, scores))

@@ -1,128 +1,53 @@
 """The extrinsic gain for each unit of intrinsic gain, and which intrinsic metric predicts best."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from drm_core.statistics import shapes
 from drm_core.statistics.contrasts import (
     TOLERANCE,
     Estimate,
-    VarianceComponent,
-    combine_components,
     compute_segment_noise,
-    create_estimate,
     estimate_contrasts,
     subtract_scaled,
 )
 from drm_core.statistics.correlation import compute_partial_rho
-from drm_core.statistics.regression import Design, estimate_coefficient_variance
+from drm_core.statistics.lines import Line, compare_correlations, fit_line
+from drm_core.statistics.regression import Design, estimate_scatter
 from drm_core.statistics.reliability import estimate_reliability
-from drm_core.statistics.resampling import Scores, average_runs, centre_groups, remove_seed_effects
-from drm_core.statistics.samples import Sample, select_sample
-from drm_core.statistics.significance import adjust_holm
+from drm_core.statistics.resampling import Scores, centre_groups, remove_seed_effects
+from drm_core.statistics.samples import Sample, combine_codes, select_sample
+from drm_core.statistics.significance import ALPHA, adjust_holm
 from drm_core.utils.arrays import Array
+from drm_core.utils.errors import InputError
 
-_MIN_RELIABILITY = 0.5  # bounds the correction for noise in the intrinsic scores
-
-
-class Line(NamedTuple):
-    slope: Estimate  # NaN if the intrinsic scores are constant
-    r_squared: float = np.nan  # within groups
-    lack_of_fit_p: float = np.nan  # small if the points deviate from the line by more than noise
+Scale = Literal["auto", "linear", "log"]
 
 
-def _estimate_noise_products(first: Scores, second: Scores, groups: Array) -> float:
-    """The noise's expected contribution to the sum of products of the group-centred means."""
-    total = 0.0
-    first_noise, second_noise = compute_segment_noise(first), compute_segment_noise(second)
-    if first_noise is not None and second_noise is not None:
-        total += (centre_groups(first_noise, groups) * second_noise).sum(axis=1).mean()
-    if first.has_blocks or first.runs.shape != second.runs.shape or first.runs.shape[1] == 1:
-        return total
+class Shape(NamedTuple):
+    """How the slope among the best systems compares with that among the others."""
 
-    def pool_products(one: Array, other: Array) -> float:
-        products = (one - average_runs(one)[..., None]) * (other - average_runs(other)[..., None])
-        degrees_of_freedom = np.maximum(np.isfinite(products).sum(axis=-1) - 1, 0).sum()
-        return np.nansum(products) / max(degrees_of_freedom, 1)
-
-    covariance = pool_products(first.runs, second.runs)
-    if first.resampled is not None and second.resampled is not None:
-        covariance -= pool_products(first.resampled - first.runs, second.resampled - second.runs)
-    counts = np.maximum(first.run_counts, second.run_counts)
-    return total + covariance * ((1 - 1 / np.bincount(groups)[groups]) / counts).sum()
+    kind: Literal["straight", "steeper", "flatter", "plateau"]
+    parts: tuple[Effects, ...] = ()  # the lower part and the top, if they are fitted separately
+    knot: float = np.nan  # the intrinsic score at which a plateau starts
 
 
-def fit_line(sample: Sample) -> Line:
-    """Regress the second metric of `sample` on the first, within groups."""
-    (intrinsic, extrinsic), groups = sample.scores, sample.groups
-    x, y = (centre_groups(scores.means, groups) for scores in sample.scores)
-    if abs(x).max(initial=0) < TOLERANCE:
-        return Line(Estimate(np.nan))
-    squares, design = x @ x, Design(x[None], groups, sample.clusters)
-    slope = x @ y / squares
-    residuals, noise = y - slope * x, compute_segment_noise(intrinsic)
-    components, lack_of_fit_p = estimate_coefficient_variance(
-        design,
-        subtract_scaled(extrinsic, intrinsic, slope),
-        0.0 if noise is None else noise @ residuals / squares,
-    )
-    plain = create_estimate(slope, components)
-    # Noise in the intrinsic scores biases least squares, so the interval also spans that of the
-    # method-of-moments correction, and p is the larger of the two.
-    noise_squares = _estimate_noise_products(intrinsic, intrinsic, groups)
-    corrected = create_estimate(
-        slope - _estimate_noise_products(intrinsic, extrinsic, groups) / squares, components
-    ).scale(1 / np.clip(1 - noise_squares / squares, _MIN_RELIABILITY, 1))
-    if components:
-        p = max(plain.p, corrected.p) if plain.value * corrected.value > 0 else 1.0
-        low, high = min(plain.low, corrected.low), max(plain.high, corrected.high)
-        plain = Estimate(plain.value, float(low), float(high), p)
-    r_squared = 1 - residuals @ residuals / (y @ y) if abs(y).max() > TOLERANCE else np.nan
-    return Line(plain, float(r_squared), lack_of_fit_p)
-
-
-def compare_correlations(sample: Sample) -> Estimate:
-    """Estimate |r| of the first metric of `sample` with the third, minus |r| of the second.
-
-    The difference is linear in the third metric, so its variance is a regression coefficient's.
-    With one score for each system this is Williams's test.
-    """
-    centred = np.array([centre_groups(scores.means, sample.groups) for scores in sample.scores])
-    norms = np.linalg.norm(centred, axis=1)
-    if norms.min() < TOLERANCE:
-        return Estimate(np.nan)
-    *predictors, y = centred / norms[:, None]
-    signs = [1 if x @ y >= 0 else -1 for x in predictors]
-    first, second = (sign * x for sign, x in zip(signs, predictors, strict=True))
-    regressors = np.array([first - second, first + second])
-    squares, between = (regressors**2).sum(axis=1), first @ second
-    if squares.min() < 1e-16:  # the predictors are collinear
-        return Estimate(0.0, 0.0, 0.0, 1.0)
-    # With this scale, the first coefficient is the difference of the correlations.
-    design = Design(regressors * norms[2] / squares[0], sample.groups, sample.clusters)
-    if design.degrees_of_freedom < 1:
-        return Estimate(regressors[0] @ y)
-    regressor_noise: Array | float = 0.0
-    for index, (x, side) in enumerate([(first, signs[0]), (second, -signs[1])]):
-        if (noise := compute_segment_noise(sample.scores[index])) is not None:
-            regressor_noise = regressor_noise + side * noise @ (y - (x @ y) * x) / norms[index]
-    components = estimate_coefficient_variance(design, sample.scores[2], regressor_noise).components
-    if components:
-        count = sample.clusters[0].max() if sample.clusters else design.degrees_of_freedom + 2
-        williams = (regressors[1] @ y / 2) ** 2 * (1 - between) ** 3 / (count * (1 + between))
-        variance, df = combine_components(components)
-        components = [VarianceComponent(variance + williams, 0.0, df)]
-    return create_estimate(regressors[0] @ y, components)
+def _name_columns(name: str, estimate: Estimate) -> dict[str, float]:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
 @dataclass
 class Effects:
-    """Straight lines of each extrinsic metric on each intrinsic one, over the same systems."""
+    """Lines of each extrinsic metric on each intrinsic one, over the same systems.
+
+    On a log scale, samples, slopes and spans are in doublings of the intrinsic metric.
+    """
 
     systems: Array  # names
     intrinsic: dict[str, Scores]
@@ -133,48 +58,127 @@ class Effects:
     clusters: Sequence[Array] = ()
     has_shared_seeds: bool = False  # in a table, run r of every system has the same seed
     top_systems: Sequence[str] = ()  # the best systems, if the design fixes them beforehand
-    scales: Mapping[str, str] = field(default_factory=dict)
-    steps: Array | None = None
-    unknown_direction: frozenset[str] = frozenset()
-    _samples: dict[tuple[str, ...], Sample] = field(default_factory=dict, init=False, repr=False)
-    _lines: dict[tuple[str, str], Line] = field(default_factory=dict, init=False, repr=False)
+    scales: Mapping[str, Scale] = field(default_factory=dict)  # by metric; "linear" if absent
+    steps: Array | None = None  # of checkpoints; each step of a group gets its own intercept
+    unknown_direction: frozenset[str] = frozenset()  # signed as if higher were better
+    _cache: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for name, scores in self.intrinsic.items():
+            if self.scales.get(name) == "log" and (scores.runs <= 0).any():
+                raise InputError(
+                    f"--scale log needs positive scores, but {name!r} has "
+                    f"{np.nanmin(scores.runs):g}. Use --scale linear, or exclude those rows."
+                )
+        if self.clusters and len(np.unique(self.clusters[0])) == len(self.systems):
+            self.steps = None  # no run has two checkpoints, so there is no trend
 
     def get_sign(self, metric: str) -> int:
         """Return 1 if higher values of `metric` are better, else -1."""
         return -1 if metric in self.lower_is_better else 1
 
-    def select_sample(self, *metrics: str) -> Sample:
-        if metrics not in self._samples:
-            scores = [(self.intrinsic | self.extrinsic)[metric] for metric in metrics]
-            groups = np.zeros(len(self.systems), int) if self.groups is None else self.groups
-            self._samples[metrics] = select_sample(scores, groups, self.clusters)
-        return self._samples[metrics]
+    @property
+    def group_codes(self) -> Array:
+        is_grouped = self.groups is not None
+        return pd.factorize(self.groups)[0] if is_grouped else np.zeros(len(self.systems), int)
 
-    def fit_line(self, intrinsic: str, extrinsic: str) -> Line:
-        if (key := (intrinsic, extrinsic)) not in self._lines:
-            sample = self.select_sample(*key)
-            if self.has_shared_seeds:
-                sample = sample._replace(scores=list(map(remove_seed_effects, sample.scores)))
-            self._lines[key] = fit_line(sample)
-        return self._lines[key]
+    # Scale
 
-    def select_top(self, intrinsic: str) -> Effects:
-        """Return the best systems' `Effects`: those of `top_systems`, or else all."""
-        if not len(self.top_systems):
-            return self
-        rows = np.flatnonzero(np.isin(self.systems, self.top_systems))
-        return Effects(
-            self.systems[rows],
-            {name: scores.select_systems(rows) for name, scores in self.intrinsic.items()},
-            {name: scores.select_systems(rows) for name, scores in self.extrinsic.items()},
-            self.lower_is_better,
-        )
+    @cached_property
+    def _logarithmic(self) -> frozenset[str]:
+        """An automatic scale is chosen on the first extrinsic metric, and holds for all."""
+        y = next(iter(self.extrinsic))
+
+        def should_use_log(x: str) -> bool:
+            if (scale := self.scales.get(x)) != "auto" or (self.intrinsic[x].runs <= 0).any():
+                return scale == "log"
+            sample = self._build_sample([self.intrinsic[x], self.extrinsic[y]])
+            return shapes.should_use_log(sample)
+
+        return frozenset(filter(should_use_log, self.intrinsic))
 
     def is_logarithmic(self, intrinsic: str) -> bool:
-        return False
+        return intrinsic in self._logarithmic
 
-    def select_answer_range(self, intrinsic: str, extrinsic: str) -> Effects:
-        return self.select_top(intrinsic)
+    @cached_property
+    def _scaled(self) -> dict[str, Scores]:
+        logs = {name: shapes.convert_to_log(self.intrinsic[name]) for name in self._logarithmic}
+        return self.intrinsic | self.extrinsic | logs
+
+    # Samples
+
+    @cached_property
+    def _strata(self) -> Array:
+        """A code for each step of each group."""
+        return combine_codes(self.group_codes, pd.factorize(self.steps)[0])
+
+    def find_bounded_points(self, extrinsic: Scores) -> Array:
+        """Mark the steps at which all runs tie at an extreme score, such as untrained models at 0.
+
+        The score is at its bound there, so it cannot respond to the component.
+        """
+        means = pd.Series(extrinsic.means)
+        if self.steps is None:
+            return np.zeros(len(means), bool)
+        grouped = means.groupby(self._strata)
+        is_tied = (grouped.transform("nunique") == 1) & (grouped.transform("count") > 1)
+        is_bounded = is_tied & means.isin([means.min(), means.max()])
+        return is_bounded.to_numpy() & (means[~is_bounded].nunique() > 1)
+
+    def _build_sample(self, scores: list[Scores]) -> Sample:
+        sample = select_sample(scores, self.group_codes, self.clusters)
+        return sample.select_points(~self.find_bounded_points(scores[-1])[sample.indices])
+
+    def select_pooled_sample(self, *metrics: str) -> Sample:
+        """Return the sample of `metrics`, the last one extrinsic, grouped without the steps."""
+        if (key := ("pooled", *metrics)) not in self._cache:
+            self._cache[key] = self._build_sample([self._scaled[name] for name in metrics])
+        return self._cache[key]
+
+    def is_trend_only(self, *metrics: str) -> bool:
+        """Return whether there are steps, but no two runs differ in `metrics[0]` at any of them."""
+        if self.steps is None:
+            return False
+        sample = self.select_pooled_sample(*metrics)
+        differences = centre_groups(sample.scores[0].means, self._strata[sample.indices])
+        return bool(abs(differences).max(initial=0) < TOLERANCE)
+
+    def select_sample(self, *metrics: str) -> Sample:
+        """Return the sample of `metrics`, grouped by step too if runs can be compared there."""
+        sample = self.select_pooled_sample(*metrics)
+        if self.steps is None or self.is_trend_only(*metrics):
+            return sample
+        return sample._replace(groups=pd.factorize(self._strata[sample.indices])[0])
+
+    def _select_fitted_sample(self, intrinsic: str, extrinsic: str) -> Sample:
+        sample = self.select_sample(intrinsic, extrinsic)
+        if self.has_shared_seeds:
+            return sample._replace(scores=list(map(remove_seed_effects, sample.scores)))
+        return sample
+
+    def _select_systems(self, mask: Array) -> Effects:
+        rows = np.flatnonzero(mask)
+        return replace(
+            self,
+            systems=self.systems[rows],
+            intrinsic={name: part.select_systems(rows) for name, part in self.intrinsic.items()},
+            extrinsic={name: part.select_systems(rows) for name, part in self.extrinsic.items()},
+            groups=None if self.groups is None else self.groups[rows],
+            clusters=[level[rows] for level in self.clusters],
+            scales=dict.fromkeys(self._logarithmic, "log"),
+            steps=None if self.steps is None else self.steps[rows],
+        )
+
+    # Lines
+
+    def fit_line(self, intrinsic: str, extrinsic: str) -> Line:
+        if (key := ("line", intrinsic, extrinsic)) not in self._cache:
+            self._cache[key] = fit_line(self._select_fitted_sample(intrinsic, extrinsic))
+        return self._cache[key]
+
+    def fit_trend(self, intrinsic: str, extrinsic: str) -> Line:
+        """Fit the line through all checkpoints, which includes their trend over training."""
+        return fit_line(self.select_pooled_sample(intrinsic, extrinsic))
 
     def estimate_benefit(self, intrinsic: str, extrinsic: str) -> Estimate:
         """The slope, signed so that it is positive if a better component gives a better system."""
@@ -182,31 +186,131 @@ class Effects:
         return self.fit_line(intrinsic, extrinsic).slope.scale(sign)
 
     def compute_span(self, intrinsic: str, extrinsic: str) -> float:
-        """The widest range of `intrinsic` within a group."""
+        """The widest range of `intrinsic` within a group, or within a step."""
         sample = self.select_sample(intrinsic, extrinsic)
         grouped = pd.Series(sample.scores[0].means).groupby(sample.groups)
         return float((grouped.max() - grouped.min()).max())
 
-    def _build_row(self, intrinsic: str, extrinsic: str) -> dict[str, Any]:
-        sample, line = self.select_sample(intrinsic, extrinsic), self.fit_line(intrinsic, extrinsic)
-        x, y = sample.scores
-        reliability = None if self.clusters else estimate_reliability(y, sample.groups)
-        return {
-            "intrinsic": intrinsic,
-            "extrinsic": extrinsic,
-            "rho": float(compute_partial_rho(x.means, y.means, sample.groups, within_groups=True)),
-            **dict(zip(("slope", "slope_low", "slope_high", "p"), line.slope, strict=True)),
+    # Shape
+
+    def _get_signed_means(self, intrinsic: str) -> Array:
+        return self.get_sign(intrinsic) * self._scaled[intrinsic].means
+
+    def select_top(self, intrinsic: str) -> Effects:
+        """Return the `Effects` of `top_systems`, or else of the better half of each group."""
+        if (key := ("top", intrinsic)) not in self._cache:
+            is_top = np.isin(self.systems, self.top_systems)
+            if not is_top.any():
+                values = self._get_signed_means(intrinsic)
+                is_top = values >= shapes.find_top_boundaries(values, self.group_codes)
+            self._cache[key] = self if is_top.all() else self._select_systems(is_top)
+        return self._cache[key]
+
+    def _estimate_part_slope(self, part: Effects, x: str, y: str) -> Estimate:
+        """Return the slope of `part`; NaN if it lacks the comparison at equal step of `self`."""
+        is_comparable = part.is_trend_only(x, y) == self.is_trend_only(x, y)
+        is_comparable &= (part.steps is None) == (self.steps is None)
+        return part.fit_line(x, y).slope if is_comparable else Estimate(np.nan)
+
+    def _find_bend(self, x: str, y: str, boundaries: Array) -> float:
+        """Return the sign of a significant change in the slope on the signed `x`, or else 0."""
+        line, sample = self.fit_line(x, y), self._select_fitted_sample(x, y)
+        samples = [sample]
+        if line.distant_indices:
+            samples.append(sample.select_points(~np.isin(sample.indices, line.distant_indices)))
+        values = self._get_signed_means(x)
+        tests = [
+            [shapes.estimate_bend(s, values[s.indices], boundaries[s.indices]) for s in samples]
+        ]
+        alpha = ALPHA
+        if not len(self.top_systems):
+            tests.append([shapes.estimate_upper_bend(s, values[s.indices]) for s in samples])
+            # Here a bend changes the answer's systems, which is a second chance of a false finding.
+            alpha = ALPHA / (2 if line.is_established else 20)
+        for bends in tests:
+            if all(bend.p < alpha and bend.value * bends[0].value > 0 for bend in bends):
+                return np.sign(bends[0].value)
+        return 0
+
+    def _find_plateau(self, x: str, y: str, bend: float) -> Shape | None:
+        sample, values = self.select_sample(x, y), self._get_signed_means(x)
+        if np.isnan(knot := shapes.find_knot(sample, values[sample.indices])):
+            return None
+        parts = self._select_systems(values <= knot), self._select_systems(values >= knot)
+        lower, top = (self._estimate_part_slope(part, x, y) for part in parts)
+        is_flat = top.p >= ALPHA and abs(top.value) < abs(lower.value) / 2
+        if not (is_flat and lower.is_significant and self.get_sign(x) * lower.value * bend < 0):
+            return None
+        knot *= self.get_sign(x)
+        return Shape("plateau", parts, 2**knot if self.is_logarithmic(x) else knot)
+
+    def _fit_shape(self, x: str, y: str) -> Shape:
+        values, is_top = self._get_signed_means(x), np.isin(self.systems, self.top_systems)
+        if is_fixed := is_top.any():
+            boundaries, is_lower = np.full(len(values), values[is_top].min()), ~is_top
+        else:
+            boundaries = shapes.find_top_boundaries(values, self.group_codes)
+            is_lower = values <= boundaries
+        if is_lower.sum() < shapes.MIN_PART_SIZE or np.isnan(self.fit_line(x, y).slope.p):
+            return Shape("straight")
+        bend = self._find_bend(x, y, boundaries)
+        if not (bend or is_fixed):
+            return Shape("straight")
+        if not is_fixed and (plateau := self._find_plateau(x, y, bend)):
+            return plateau
+        parts = self._select_systems(is_lower), self.select_top(x)
+        lower, top = (self._estimate_part_slope(part, x, y) for part in parts)
+        if np.isfinite(top.p) and self.get_sign(x) * (top.value - lower.value) * bend > 0:
+            return Shape("steeper" if abs(top.value) > abs(lower.value) else "flatter", parts)
+        return Shape("straight", parts if is_fixed else ())
+
+    def fit_shape(self, intrinsic: str, extrinsic: str) -> Shape:
+        if (key := ("shape", intrinsic, extrinsic)) not in self._cache:
+            self._cache[key] = self._fit_shape(intrinsic, extrinsic)
+        return self._cache[key]
+
+    def select_answer_range(self, intrinsic: str, extrinsic: str) -> Effects:
+        """Return the systems of the answer: the best if fixed or if the curve bends, else all."""
+        if len(self.top_systems):
+            return self.select_top(intrinsic)
+        parts = self.fit_shape(intrinsic, extrinsic).parts
+        return parts[-1] if parts else self
+
+    # Tables
+
+    def _build_row(self, x: str, y: str) -> dict[str, Any]:
+        sample, line = self.select_pooled_sample(x, y), self.fit_line(x, y)
+        means = [scores.means for scores in sample.scores]
+        reliability = None
+        if not self.clusters:
+            reliability = estimate_reliability(sample.scores[1], sample.groups)
+        top = self._estimate_part_slope(self.select_top(x), x, y)
+        row = {
+            "intrinsic": x,
+            "extrinsic": y,
+            "rho": float(compute_partial_rho(means[0], means[1], sample.groups, True)),
+            **_name_columns("slope", line.slope),
+            "p": line.slope.p,
             "noise_ceiling": reliability.ceiling if reliability else np.nan,
             "r_squared": line.r_squared,
             "lack_of_fit_p": line.lack_of_fit_p,
             "points": len(sample.indices),
+            **_name_columns("top_slope", top),
+            "top_p": top.p,
+            "scale": "log" if self.is_logarithmic(x) else "linear",
+            "shape": self.fit_shape(x, y).kind,
         }
+        if self.steps is not None:
+            row["at_equal_step"] = not self.is_trend_only(x, y)
+            row |= _name_columns("trend_slope", self.fit_trend(x, y).slope)
+        return row
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """effects.csv. `slope` is in the metrics' own units and directions; `p` tests it."""
         pairs = product(self.intrinsic, self.extrinsic)
-        return pd.DataFrame(self._build_row(*pair) for pair in pairs)
+        table = pd.DataFrame(self._build_row(*pair) for pair in pairs)
+        return table.assign(p_holm=adjust_holm(table["p"].to_numpy()))
 
     @cached_property
     def predictors(self) -> pd.DataFrame:
@@ -233,8 +337,9 @@ class Effects:
 def estimate_residuals(intrinsic: Scores, extrinsic: Scores, fitted: Array) -> list[Estimate]:
     """Estimate each system's extrinsic score minus the line's prediction for it.
 
-    The line goes through the systems that `fitted` selects, by index or by mask. The intervals
-    cover segments and runs, and the line's own uncertainty.
+    The line goes through the systems that `fitted` selects, by index or by mask. For any other
+    system, the interval contains zero exactly if its score is within the 95 % prediction interval,
+    which covers segments, runs, the line's uncertainty and the fitted systems' scatter about it.
     """
     is_fitted = np.zeros(len(intrinsic.runs), bool)
     is_fitted[fitted] = True
@@ -243,5 +348,10 @@ def estimate_residuals(intrinsic: Scores, extrinsic: Scores, fitted: Array) -> l
         return [Estimate(np.nan)] * len(x)
     slope_weights = x * is_fitted / (x[is_fitted] ** 2).sum()
     weights = np.eye(len(x)) - is_fitted / is_fitted.sum() - np.outer(x, slope_weights)
-    slope = float(slope_weights @ extrinsic.means)
-    return estimate_contrasts(subtract_scaled(extrinsic, intrinsic, slope), weights)
+    residuals = subtract_scaled(extrinsic, intrinsic, float(slope_weights @ extrinsic.means))
+    design, scatter = Design(x[None, is_fitted], np.zeros(is_fitted.sum(), int)), None
+    if design.degrees_of_freedom > 0:
+        response = residuals.select_systems(np.flatnonzero(is_fitted))
+        (part,) = estimate_scatter(design, response, compute_segment_noise(response)).components
+        scatter = part.scale(1 / (slope_weights @ slope_weights))
+    return estimate_contrasts(residuals, weights, scatter=scatter)

@@ -14,6 +14,7 @@ from drm_core.statistics.contrasts import (
     list_run_components,
 )
 from drm_core.statistics.resampling import Scores, centre_groups
+from drm_core.statistics.samples import combine_codes
 from drm_core.utils.arrays import Array
 
 
@@ -44,23 +45,39 @@ class CoefficientVariance(NamedTuple):
     lack_of_fit_p: float = np.nan  # against residuals that are only noise of segments and runs
 
 
+def _sum_by_code(codes: Array, values: Array) -> Array:
+    """Sum the rows of `values` [points, ...] that have the same code."""
+    membership = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+    sums = membership @ values.reshape(len(codes), -1)
+    return sums.reshape(-1, *values.shape[1:])
+
+
+def _delete_clusters(design: Design, clusters: Array) -> tuple[Array, Array]:
+    """Return the Gram matrix without each cluster, and each point's regressors [points, k].
+
+    A point's regressors are centred on the mean of its group without its own cluster.
+    """
+    regressors, cells = design.regressors.T, combine_codes(clusters, design.groups)
+    remaining = np.bincount(design.groups)[design.groups] - np.bincount(cells)[cells]
+    shifted = (
+        regressors + _sum_by_code(cells, regressors)[cells] / np.maximum(remaining, 1)[:, None]
+    )
+    grams = _sum_by_code(clusters, regressors[:, :, None] * shifted[:, None])
+    return regressors.T @ regressors - grams, shifted
+
+
+def compute_leverages(design: Design, clusters: Array) -> Array:
+    """Return the fraction of the first regressor's sum of squares lost without each cluster."""
+    regressor = design.regressors[0]
+    return 1 - _delete_clusters(design, clusters)[0][:, 0, 0] / (regressor @ regressor)
+
+
 def _compute_jackknife_variance(design: Design, clusters: Array, values: Array) -> float:
     """Leave out each cluster in turn. The result is averaged over the rows of `values`."""
-    cluster_count, regressors = clusters.max() + 1, design.regressors.T
-    membership = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
-    remaining = np.zeros(cluster_count)  # the points left in a cluster's group without it
-    remaining[clusters] = (
-        np.bincount(design.groups)[design.groups] - np.bincount(clusters)[clusters]
-    )
-    sums = membership @ regressors
-    shifts = sums / np.maximum(remaining, 1)[:, None]  # the group's mean moves too
-    products = (regressors[:, :, None] * regressors[:, None]).reshape(len(clusters), -1)
-    grams = (membership @ products).reshape(cluster_count, *2 * [len(design.regressors)])
-    grams = grams.sum(axis=0) - grams - shifts[:, :, None] * sums[:, None]
-    inverse_rows = np.linalg.pinv(grams, hermitian=True)[clusters, 0]
-    influence = (inverse_rows * (regressors + shifts[clusters])).sum(axis=1)
-    changes = membership @ (influence * design.compute_residuals(values)).T
-    return float((cluster_count - 1) * changes.var(axis=0).mean())
+    grams, shifted = _delete_clusters(design, clusters)
+    influence = (np.linalg.pinv(grams, hermitian=True)[clusters, 0] * shifted).sum(axis=1)
+    changes = _sum_by_code(clusters, (influence * design.compute_residuals(values)).T)
+    return float(clusters.max() * changes.var(axis=0).mean())
 
 
 def _list_cluster_components(
@@ -68,7 +85,7 @@ def _list_cluster_components(
 ) -> list[VarianceComponent]:
     components: list[VarianceComponent] = []
     for clusters in design.clusters:
-        if clusters.max() == 0:
+        if compute_leverages(design, clusters).max() > 1 - 1e-9:  # a deletion leaves no slope
             return []
         explained = 0.0 if noise is None else _compute_jackknife_variance(design, clusters, noise)
         explained += sum(component.excess for component in components)
@@ -77,7 +94,7 @@ def _list_cluster_components(
     return components
 
 
-def _test_scatter(design: Design, response: Scores, noise: Array | None) -> CoefficientVariance:
+def estimate_scatter(design: Design, response: Scores, noise: Array | None) -> CoefficientVariance:
     """Compare the residuals with what the noise of segments and runs would leave (Box's F test)."""
     degrees_of_freedom = design.degrees_of_freedom
     projection = design.compute_residuals(np.eye(len(design.groups)))
@@ -118,5 +135,5 @@ def estimate_coefficient_variance(
     components += list_run_components(response, design.weights[None])[0]
     if design.degrees_of_freedom < 1:
         return CoefficientVariance(components)
-    scatter = _test_scatter(design, response, noise)
+    scatter = estimate_scatter(design, response, noise)
     return scatter._replace(components=components + scatter.components)

@@ -66,11 +66,13 @@ def compute_interval(resampled: Array) -> Array:
 
 def centre_groups(values: Array, groups: Array) -> Array:
     """Subtract from each system's value its group's mean. Systems are the last axis."""
-    centred = np.array(values, np.float64)
-    for group in np.unique(groups):
-        members = groups == group
-        centred[..., members] -= centred[..., members].mean(axis=-1, keepdims=True)
-    return centred
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    values = np.asarray(values, np.float64)
+    if not len(codes):
+        return values
+    ordered = values[..., np.argsort(codes, kind="stable")]
+    means = np.add.reduceat(ordered, sizes.cumsum() - sizes, axis=-1) / sizes
+    return values - means[..., codes]
 
 
 @lru_cache(maxsize=1)

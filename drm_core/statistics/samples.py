@@ -19,13 +19,26 @@ class Sample(NamedTuple):
     groups: Array  # integer codes
     clusters: list[Array]  # likewise, for each level
 
+    def select_points(self, mask: Array) -> Sample:
+        """Return the points where `mask` is true, with consecutive codes."""
+        rows = np.flatnonzero(mask)
+        groups, *clusters = (
+            pd.factorize(level[rows])[0] for level in (self.groups, *self.clusters)
+        )
+        scores = self.scores if mask.all() else [part.select_systems(rows) for part in self.scores]
+        return Sample(self.indices[rows], scores, groups, clusters)
+
 
 def select_sample(scores: list[Scores], groups: Array, clusters: Sequence[Array] = ()) -> Sample:
-    indices = np.flatnonzero(np.all([part.run_counts > 0 for part in scores], axis=0))
-    codes = [pd.factorize(np.asarray(level)[indices])[0] for level in (groups, *clusters)]
-    if len(indices) < len(groups):
-        scores = [part.select_systems(indices) for part in scores]
-    return Sample(indices, scores, codes[0], codes[1:])
+    sample = Sample(
+        np.arange(len(groups)), scores, np.asarray(groups), list(map(np.asarray, clusters))
+    )
+    return sample.select_points(np.all([part.run_counts > 0 for part in scores], axis=0))
+
+
+def combine_codes(first: Array, second: Array) -> Array:
+    """Return an integer code for each distinct pair of the codes `first` and `second`."""
+    return pd.factorize(first * (second.max(initial=0) + 1) + second)[0]
 
 
 def select_pairs(sample: Sample, max_count: int) -> Array:

@@ -61,12 +61,13 @@ def _list_rows(effects: Effects, x: str, y: str) -> list[tuple[object, ...]]:
     bounds = np.percentile(inverse[1:], [2.5, 97.5], method="inverted_cdf")
     if np.isinf(inverse[0]) or is_win[gains > 0].all():  # the curve has no finite fit
         inverse[0], bounds = np.nan if np.isinf(inverse[0]) else 0.0, np.full(2, np.nan)
+    scale = "log" if effects.is_logarithmic(x) else "linear"
     rows: list[tuple[object, ...]] = []
     for percent in WIN_PERCENTS:
         gain, low, high = logit(percent / 100) * np.array([inverse[0], *bounds])
         above = is_win[gains > gain]
         observed = 100 * above.mean() if len(above) else np.nan
-        rows.append((x, y, percent, gain, low, high, len(gains), len(above), observed))
+        rows.append((x, y, percent, gain, low, high, len(gains), len(above), observed, scale))
     return rows
 
 
@@ -74,10 +75,11 @@ def compute_win_table(effects: Effects) -> pd.DataFrame:
     """Return the gains at which the better component wins that often (Kocmi et al. 2024).
 
     `gain` is 0 if it wins in every pair, and NaN if it does not win more often as the gain grows.
+    If `scale` is "log", gains are in doublings.
     """
     pairs = product(effects.intrinsic, effects.extrinsic)
     columns = ["intrinsic", "extrinsic", "win_percent", "gain", "gain_low", "gain_high"]
-    columns += ["pairs", "pairs_above", "won_above_percent"]
+    columns += ["pairs", "pairs_above", "won_above_percent", "scale"]
     return pd.DataFrame(
         [row for pair in pairs for row in _list_rows(effects, *pair)], None, columns
     )
