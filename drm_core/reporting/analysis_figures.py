@@ -22,8 +22,8 @@ from drm_core.reporting.figure_style import (
     add_legend_below,
     create_chart,
 )
-from drm_core.reporting.labels import get_label
 from drm_core.reporting.verdicts import find_row, format_rho, format_threshold
+from drm_core.reporting.wording import DEFAULT_WORDING, Wording
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.significance import ALPHA
 from drm_core.utils.arrays import Array
@@ -54,7 +54,8 @@ def _plot_each_pair(
     analysis: Analysis,
     extrinsics: list[str] | None,
     height: float,
-    draw: Callable[[Chart, Axes, Analysis, str, str], str],
+    draw: Callable[[Chart, Axes, Analysis, str, str, Wording], str],
+    wording: Wording,
 ) -> Charts:
     """`draw` returns the caption. The files are named `name`, `name-2` and so on."""
     charts = Charts()
@@ -62,7 +63,7 @@ def _plot_each_pair(
         suffix = f"-{len(charts) + 1}" if charts else ""
         with create_chart(name + suffix, "", COLUMN_WIDTH, height) as chart:
             axes = chart.figure.add_subplot()
-            chart.caption = draw(chart, axes, analysis, x, y)
+            chart.caption = draw(chart, axes, analysis, x, y, wording)
             axes.set_xlabel(textwrap.fill(axes.get_xlabel(), 44))
             axes.set_ylabel(textwrap.fill(axes.get_ylabel(), 34))
             add_legend_below(chart, [axes])
@@ -79,7 +80,9 @@ def _draw_regression(axes: Axes, x: Array, y: Array) -> None:
     axes.plot(grid, line, color=GREY, linewidth=1.2, zorder=1)
 
 
-def _draw_ranks(chart: Chart, axes: Axes, analysis: Analysis, x: str, y: str) -> str:
+def _draw_ranks(
+    chart: Chart, axes: Axes, analysis: Analysis, x: str, y: str, wording: Wording
+) -> str:
     sample = analysis.select_sample(x, y)
     is_within = analysis.has_groups and analysis.pairs_within_groups
     row = find_row(analysis.partial_correlations if is_within else analysis.correlations, x, y)
@@ -111,22 +114,25 @@ def _draw_ranks(chart: Chart, axes: Axes, analysis: Analysis, x: str, y: str) ->
     largest = np.bincount(sample.groups * is_within).max()
     limits = 0.6 - 0.06 * largest, 1.06 * largest + 0.4
     axes.set(xlim=limits, ylim=limits)
-    axes.set(xlabel=f"Rank by {get_label(x)}", ylabel=f"Rank by {get_label(y)}")
+    axes.set(xlabel=f"Rank by {wording.get_label(x)}", ylabel=f"Rank by {wording.get_label(y)}")
     for axis in (axes.xaxis, axes.yaxis):
         ticks = MaxNLocator(7, integer=True).tick_values(1, int(largest))
         axis.set_ticks([tick for tick in ticks if 1 <= tick <= largest])
     return caption
 
 
-def _format_gain_label(analysis: Analysis, metric: str) -> str:
-    label = get_label(metric)
-    return f"Relative gain in {label} (%)" if analysis.is_relative else f"Gain in {label}"
+def _format_gain_label(analysis: Analysis, metric: str, wording: Wording) -> str:
+    label = wording.get_label(metric)
+    if analysis.is_relative:
+        return f"Relative gain in {label} (%)"
+    unit = wording.units.get(metric)
+    return f"Gain in {label} ({unit})" if unit else f"Gain in {label}"
 
 
-def _mark_threshold(axes: Axes, analysis: Analysis, x: str, y: str) -> str:
+def _mark_threshold(axes: Axes, analysis: Analysis, x: str, y: str, wording: Wording) -> str:
     """Return the caption's sentence about the mark."""
     row = find_row(analysis.thresholds, x, y)
-    axes.set(xlabel=_format_gain_label(analysis, x))
+    axes.set(xlabel=_format_gain_label(analysis, x, wording))
     if np.isnan(row["threshold"]):
         return " There is no threshold: even the largest gain did not always help."
     axes.axvline(row["threshold"], color=RED, linestyle="--", linewidth=1.2)
@@ -135,7 +141,9 @@ def _mark_threshold(axes: Axes, analysis: Analysis, x: str, y: str) -> str:
     return f" The dashed line is the measured threshold{value}{doubt}."
 
 
-def _draw_gains(group: str, chart: Chart, axes: Axes, analysis: Analysis, x: str, y: str) -> str:
+def _draw_gains(
+    group: str, chart: Chart, axes: Axes, analysis: Analysis, x: str, y: str, wording: Wording
+) -> str:
     gains, row = analysis.compute_gains(x, y), find_row(analysis.thresholds, x, y)
     plotted = select_drawn(len(gains.a))
     is_across = analysis.groups[gains.a[plotted]] != analysis.groups[gains.b[plotted]]
@@ -146,12 +154,12 @@ def _draw_gains(group: str, chart: Chart, axes: Axes, analysis: Analysis, x: str
         size = 14 if len(plotted) < 300 else 4
         axes.scatter(*points, s=size, color=colour, linewidths=0, label=label, zorder=2)
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set(ylabel=_format_gain_label(analysis, y))
+    axes.set(ylabel=_format_gain_label(analysis, y, wording))
     caption = (
         "Each point is a pair of systems, and shows the gains of the one with the better "
-        f"{get_label(x)}. Above zero, its {get_label(y)} is better too."
+        f"{wording.get_label(x)}. Above zero, its {wording.get_label(y)} is better too."
     )
-    caption += describe_sampling(len(gains.a)) + _mark_threshold(axes, analysis, x, y)
+    caption += describe_sampling(len(gains.a)) + _mark_threshold(axes, analysis, x, y, wording)
     if np.isfinite(row.get("low", np.nan)) and row["high"] > row["low"]:
         left, right = axes.get_xlim()
         axes.axvspan(row["low"], min(row["high"], right), color=RED, alpha=0.08, linewidth=0)
@@ -161,33 +169,46 @@ def _draw_gains(group: str, chart: Chart, axes: Axes, analysis: Analysis, x: str
     return caption
 
 
-def _draw_probability(chart: Chart, axes: Axes, analysis: Analysis, x: str, y: str) -> str:
+def _draw_probability(
+    chart: Chart, axes: Axes, analysis: Analysis, x: str, y: str, wording: Wording
+) -> str:
     curve, gains = analysis.compute_improvement_curve(x, y), analysis.compute_gains(x, y)
     axes.plot(curve["cl_imp"], curve["chance"], color=BLUE)
     caption = (
-        f"Each tick is a pair of systems: at 1 if the one with the better {get_label(x)} has the "
-        f"better {get_label(y)}, and otherwise at 0.{describe_sampling(len(gains.a))} The curve is "
-        "a logistic fit to the ticks, and its band holds 95 % of the curves of resampled "
-        "experiments."
+        f"Each tick is a pair of systems: at 1 if the one with the better {wording.get_label(x)} "
+        f"has the better {wording.get_label(y)}, and otherwise at 0."
+        f"{describe_sampling(len(gains.a))} The curve is a logistic fit to the ticks, and its band "
+        "holds 95 % of the curves of resampled experiments."
     )
     axes.fill_between(*curve[["cl_imp", "low", "high"]].to_numpy().T, color=BLUE, alpha=0.15)
     plotted = select_drawn(len(gains.a))
     axes.plot(gains.cl_imp[plotted], gains.mt_imp[plotted] > 0, "|", color=GREY, alpha=0.5)
-    axes.set(ylim=(-0.05, 1.05), ylabel=f"Probability that {get_label(y)} improves")
-    return caption + _mark_threshold(axes, analysis, x, y)
+    axes.set(ylim=(-0.05, 1.05), ylabel=f"Probability that {wording.get_label(y)} improves")
+    return caption + _mark_threshold(axes, analysis, x, y, wording)
 
 
-def plot_rank_correlation(analysis: Analysis, extrinsics: list[str] | None = None) -> Charts:
+def plot_rank_correlation(
+    analysis: Analysis, extrinsics: list[str] | None = None, wording: Wording = DEFAULT_WORDING
+) -> Charts:
     """The paper's Figures 2 to 9. Points are numbered in the systems' order."""
-    return _plot_each_pair("correlation", analysis, extrinsics, 4.3, _draw_ranks)
+    return _plot_each_pair("correlation", analysis, extrinsics, 4.3, _draw_ranks, wording)
 
 
 def plot_improvement_threshold(
-    analysis: Analysis, extrinsics: list[str] | None = None, group: str = "pair type"
+    analysis: Analysis,
+    extrinsics: list[str] | None = None,
+    group: str = "pair type",
+    wording: Wording = DEFAULT_WORDING,
 ) -> Charts:
     """The paper's Figures 10 to 12. `group` names a group, if pairs are formed across groups."""
-    return _plot_each_pair("threshold", analysis, extrinsics, 3.5, partial(_draw_gains, group))
+    return _plot_each_pair(
+        "threshold", analysis, extrinsics, 3.5, partial(_draw_gains, group), wording
+    )
 
 
-def plot_improvement_probability(analysis: Analysis, extrinsics: list[str] | None = None) -> Charts:
-    return _plot_each_pair("improvement-chance", analysis, extrinsics, 3.1, _draw_probability)
+def plot_improvement_probability(
+    analysis: Analysis, extrinsics: list[str] | None = None, wording: Wording = DEFAULT_WORDING
+) -> Charts:
+    return _plot_each_pair(
+        "improvement-chance", analysis, extrinsics, 3.1, _draw_probability, wording
+    )
