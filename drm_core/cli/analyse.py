@@ -14,13 +14,19 @@ def _create_option(description: str, metavar: str = "COL") -> Any:
 
 def analyse_table(
     table: Annotated[
-        str, typer.Argument(help="A CSV, TSV, Excel, Parquet or JSON Lines file, or `example`.")
+        str,
+        typer.Argument(help="A CSV, TSV, Excel, Parquet, JSON or JSON Lines file, or `example`."),
     ],
-    intrinsic: Annotated[list[str], _create_option("The component's score. May be repeated.")],
     extrinsic: Annotated[
         list[str],
         _create_option("The system's score; with --reference, paths to its translations."),
     ],
+    intrinsic: Annotated[
+        list[str] | None,
+        _create_option(
+            "The component's score. Without it, systems are compared with the baseline."
+        ),
+    ] = None,
     system: Annotated[str | None, _create_option("The systems' names. Default: system.")] = None,
     seed: Annotated[str | None, _create_option("Each system's runs. Default: seed.")] = None,
     step: Annotated[str | None, _create_option("The checkpoints of a run.")] = None,
@@ -40,12 +46,28 @@ def analyse_table(
     higher_is_better: Annotated[
         list[str] | None, _create_option("Higher values are better.")
     ] = None,
+    label: Annotated[
+        list[str] | None, _create_option("A score's name in the report.", "COL=NAME")
+    ] = None,
+    unit: Annotated[
+        list[str] | None, _create_option("A score's unit in the report.", "COL=UNIT")
+    ] = None,
+    gain: Annotated[
+        float | None,
+        _create_option(
+            "How many seeds and test items detect this gain in the system's score?", "G"
+        ),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, _create_option("Read the table without this column.")
+    ] = None,
     exclude: Annotated[list[str] | None, _create_option("Leave out this system.", "NAME")] = None,
     keep: Annotated[
         list[str] | None, _create_option("Keep this system, whatever its name suggests.", "NAME")
     ] = None,
     baseline: Annotated[
-        str | None, _create_option("Compare each system with this one. Default: the first.", "NAME")
+        str | None,
+        _create_option("The system to compare with. Default: `baseline`, or the first.", "NAME"),
     ] = None,
     reference: Annotated[
         list[Path] | None, _create_option("Score translations against this file.", "FILE")
@@ -71,7 +93,7 @@ def analyse_table(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Say how much a better component score buys, for any table of results."""
+    """Say what a better component score is worth, or which systems beat the baseline."""
     arguments = {
         name: value for name, value in locals().items() if name not in ("out", "overwrite")
     }

@@ -1,73 +1,105 @@
-"""Whether higher or lower values of a column are better."""
+"""Whether higher or lower values of a column are better. A direction is never assumed."""
 
 import re
+from typing import NamedTuple
+
+import numpy as np
 
 from drm_core.io.table_formats import normalise_heading
 from drm_core.metrics.registry import METRICS
-from drm_core.reporting.labels import get_label
+from drm_core.reporting.wording import Wording
 from drm_core.studies.results_table.options import TableOptions
+from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 
-_LOWER_WORDS = r"""h?ter | wer | cer | aer | \w*loss(es)? | brier | perplexity | ppl | rmse | mae
-    | mse | nll | err(ors?)? | crossentropy | xent | bpc | bpb | ece | metricx"""
-_HIGHER_WORDS = r"""acc(uracy)? | f | precision | recall | auc | mcc | las | uas | \w*bleu | chrf
-    | ribes | meteor | rouge | x?comet | bleurt | bertscore"""
-# These words reverse a metric's direction, or name a quantity that has either.
-_DOUBTFUL_WORDS = r"""neg(ative)? | minus | inv(erse)? | drop | reduction | decrease | ce | entropy
-    | rank | mqm | cost | penalty | latency | time | distance | divergence | kl | regret | fid"""
+# The patterns match a heading in lower case, without its separators.
+_PERPLEXITY_NAMES = "perplexity | perp | ppl"
+_LOWER_NAMES = rf"""{_PERPLEXITY_NAMES} | (m?log | crossentropy | ce | nll | mse)? loss | nll
+    | crossentropy | xent | brier | bp[bc] | bitsper(byte | char(acter)?) | r?mse | mae | mape
+    | ece | m?err(ors?)?(rate)? | h?ter | [wcap]er | oovrate | metricx"""
+_RATE_NAMES = r"""acc(uracy)?(norm)? | exactmatch | f1 | fscore | precision | recall | (roc)?auc
+    | las | uas"""
+_HIGHER_NAMES = rf"""{_RATE_NAMES} | correct | mcc | (sacre | sp)?bleu | chrf | ribes | meteor
+    | rouge(l | lsum)? | x?comet(kiwi)? | bleurt | bertscore"""
+# A prefix or suffix that keeps the direction: a split, an average, a unit or a component.
+_QUALIFIERS = r"""train(ing)? | val(id(ation)?)? | dev | eval | test | metrics? | score | best
+    | final | epoch | step | mean | avg | macro | micro | weighted | balanced | top\d+ | token
+    | word | sentence | corpus | lm | parser | tagger | classifier | (wmt | newstest | flores)\d*"""
 
 
-def _contains_word(heading: str, pattern: str) -> bool:
-    """Words end at any non-letter and at a capital after a lower-case letter."""
-    text = re.sub(r"(?i)cross[\W_]entropy", "crossentropy", heading)
-    spellings = text, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
-    words = re.findall(r"[a-z]+", " ".join(spellings).lower().replace("gloss", ""))
-    return any(re.fullmatch(pattern, word, re.VERBOSE) for word in words)
+class Directions(NamedTuple):
+    lower_is_better: frozenset[str]
+    unknown: frozenset[str]
+    reasons: dict[str, str]  # for each metric whose direction is known
 
 
-def _infer_direction(heading: str) -> tuple[bool, str]:
-    """Return whether lower is better, and the reason."""
+def _has_known_name(heading: str, names: str) -> bool:
+    # A leading minus sign stays, because it negates the metric.
+    text = re.sub(r"[\s_./:@%+()\[\]]|(?<=\w)-", "", heading.lower())
+    return bool(re.fullmatch(rf"({_QUALIFIERS})* ({names}) \d* ({_QUALIFIERS})*", text, re.VERBOSE))
+
+
+def _look_up_direction(heading: str) -> tuple[bool, str] | None:
+    """Return whether lower is better, and the reason; None for an unknown name."""
     if ("↓" in heading) != ("↑" in heading):
         return "↓" in heading, "by the arrow"
-    is_lower, is_higher = (
-        _contains_word(heading, words) for words in (_LOWER_WORDS, _HIGHER_WORDS)
-    )
-    is_negated = re.match(r"\s*(1|100)?\s*[-−]", heading)
-    if (is_lower and is_higher) or is_negated or _contains_word(heading, _DOUBTFUL_WORDS):
-        raise InputError(
-            f"The name {heading!r} does not say which direction is better. Declare it with "
-            "--lower-is-better or --higher-is-better."
-        )
-    if is_lower or is_higher:
-        return is_lower, "judging by the name"
-    return False, "assumed, as no direction is declared"
+    for is_lower, names in (True, _LOWER_NAMES), (False, _HIGHER_NAMES):
+        if _has_known_name(heading, names):
+            return is_lower, "a known name"
+    return None
 
 
-def decide_directions(options: TableOptions) -> tuple[frozenset[str], list[str]]:
-    """Return the metrics for which lower is better, and a sentence about every metric."""
+def decide_directions(options: TableOptions) -> Directions:
     lower, higher = (
         set(map(normalise_heading, names))
         for names in (options.lower_is_better, options.higher_is_better)
     )
     analysed = set(map(normalise_heading, options.numeric_columns))
-    for name in sorted((lower | higher) - analysed - {*options.scored_metrics}):
-        direction = "lower" if name in lower else "higher"
-        raise InputError(f"{name!r} is declared {direction}-is-better, but is not analysed.")
-    for name in sorted(lower & higher):
-        raise InputError(f"{name!r} is declared both lower-is-better and higher-is-better.")
-    directions = {
+    if names := sorted((lower | higher) - analysed - {*options.scored_metrics}):
+        direction = "lower" if names[0] in lower else "higher"
+        raise InputError(f"{names[0]!r} is declared {direction}-is-better, but is not analysed.")
+    if names := sorted(lower & higher):
+        raise InputError(f"{names[0]!r} is declared both lower-is-better and higher-is-better.")
+    decisions = {
         name: (key in lower, "as declared")
         if (key := normalise_heading(name)) in lower | higher
-        else _infer_direction(name)
+        else _look_up_direction(name)
         for name in options.numeric_columns
     }
     for name in options.scored_metrics:
-        directions[name] = METRICS[name].lower_is_better, "by definition"
+        decisions[name] = METRICS[name].lower_is_better, "by definition"
+    known = {name: decision for name, decision in decisions.items() if decision}
+    return Directions(
+        frozenset(name for name, (is_lower, _) in known.items() if is_lower),
+        frozenset(decisions.keys() - known.keys()),
+        {name: reason for name, (_, reason) in known.items()},
+    )
+
+
+def describe_missing_directions(names: list[str]) -> str:
+    return (
+        f"Whether higher or lower is better is unknown for {', '.join(names)}. Declare it with "
+        "--higher-is-better or --lower-is-better."
+    )
+
+
+def describe_directions(directions: Directions, wording: Wording) -> list[str]:
+    """Return a sentence for each direction and reason, for the metrics that have one."""
     labels: dict[tuple[bool, str], list[str]] = {}
-    for name, decision in directions.items():
-        labels.setdefault(decision, []).append(get_label(name))
-    notes = [
+    for name, reason in directions.reasons.items():
+        decision = name in directions.lower_is_better, reason
+        labels.setdefault(decision, []).append(wording.get_label(name))
+    return [
         f"{'Lower' if is_lower else 'Higher'} is better for {', '.join(names)} ({reason})."
         for (is_lower, reason), names in labels.items()
     ]
-    return frozenset(name for name, (is_lower, _) in directions.items() if is_lower), notes
+
+
+def find_best_score(heading: str, values: Array, is_lower_better: bool) -> float:
+    """Return the perfect score of a known metric, or NaN. A rate above 1 is in percent."""
+    if is_lower_better and _has_known_name(heading, _LOWER_NAMES):
+        limit = 1.0 if _has_known_name(heading, _PERPLEXITY_NAMES) else 0.0
+        return limit if np.nanmin(values) >= limit else np.nan
+    if not is_lower_better and _has_known_name(heading, _RATE_NAMES):
+        return next((limit for limit in (1.0, 100.0) if np.nanmax(values) <= limit), np.nan)
+    return np.nan

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from drm_core.reporting.effect_findings import describe_effects
-from drm_core.reporting.labels import get_label
+from drm_core.reporting.slope_sentences import SlopeWriter
 from drm_core.reporting.verdicts import (
     describe_ceiling,
     describe_correlation,
@@ -12,25 +12,34 @@ from drm_core.reporting.verdicts import (
     find_row,
     select_rows,
 )
-from drm_core.reporting.wording import format_number
+from drm_core.reporting.wording import format_factor, format_number
 from drm_core.studies.results_table.study import MIN_SAMPLED_SYSTEMS, ResultsTable
 
 
 def describe_win_rates(results: ResultsTable, x: str, y: str) -> list[str]:
     """Return nothing unless a better component was found to give a better system."""
-    benefit, rows = results.effects.estimate_benefit(x, y), select_rows(results.win_rates, x, y)
-    if not (benefit.is_significant and benefit.value > 0) or rows["gain"].isna().any():
+    rows, wording = select_rows(results.win_rates, x, y), results.wording
+    line, benefit = results.effects.fit_line(x, y), results.effects.estimate_benefit(x, y)
+    if rows.empty or rows["gain"].isna().any() or not (line.is_established and benefit.value > 0):
         return []
+    if results.effects.fit_shape(x, y).kind != "straight":  # the rate depends on the start
+        return []
+    scope = SlopeWriter(results.effects, x, y, wording).format_scope()
     opening = (
-        f"Of two {results.wording.points}{results.wording.scope}, the one with the better "
-        f"{get_label(x)} has the better {get_label(y)}"
+        f"Of two {f'{wording.points} {scope}'.strip()}, the one with the better "
+        f"{wording.get_label(x)} has the better {wording.get_label(y)}"
     )
     if not rows["gain"].any():
         return [f"{opening} in every pair that was compared."]
     percents = [f"{percent} %" for percent in rows["win_percent"]]
-    gains = list(map(format_number, rows["gain"]))
+    gains = [
+        format_factor(gain)
+        if results.effects.is_logarithmic(x)
+        else wording.format_amount(x, format_number(gain))
+        for gain in rows["gain"]
+    ]
     text = (
-        f"{opening} in about {percents[0]} of cases when their {get_label(x)} differs by "
+        f"{opening} in about {percents[0]} of cases when their {wording.get_label(x)} differs by "
         f"{gains[0]}, in {percents[1]} at {gains[1]}, and in {percents[2]} at {gains[2]}."
     )
     if (rows["pairs_above"] == 0).any():
@@ -59,23 +68,47 @@ def describe_row_correlation(results: ResultsTable, x: str, y: str) -> list[str]
     if len(rows) <= len(intrinsic.runs) or (rows.nunique() < 2).any():
         return []
     means = np.corrcoef(intrinsic.means, extrinsic.means)[0, 1]
+    x_name, y_name = map(results.wording.get_label, (x, y))
+    if results.effects.is_logarithmic(x):
+        x_name = f"the logarithm of {x_name}"
     return [
-        f"The correlation (Pearson's r) of {get_label(x)} and {get_label(y)} is {means:z.2f} over "
+        f"The correlation (Pearson's r) of {x_name} and {y_name} is {means:z.2f} over "
         f"the {len(intrinsic.runs):,} systems' means, and {rows['x'].corr(rows['y']):z.2f} over "
         f"their {len(rows):,} single {results.wording.runs}."
     ]
 
 
-def describe_findings(results: ResultsTable) -> list[str]:
+def _describe_relation(results: ResultsTable) -> list[str]:
     (x, y), analysis, wording = results.headline, results.analysis, results.wording
-    findings = describe_effects(results.effects, results.power, x, y, wording)
+    findings = [results.plan.describe_needs()] if results.options.gain and results.plan else []
+    findings += describe_effects(results.effects, results.power, x, y, wording)
     if not np.isnan(results.effects.fit_line(x, y).r_squared):
         findings += describe_row_correlation(results, x, y)
     findings += describe_win_rates(results, x, y) + describe_checkpoints(results)
-    if analysis:
-        findings.append(describe_ceiling(analysis, y, "systems", "group", wording.runs))
-        pairs = [(name, y) for name in analysis.intrinsic]
-        findings += [describe_correlation(analysis, *pair, "group") for pair in pairs]
-        findings += [describe_threshold(find_row(analysis.thresholds, *pair)) for pair in pairs]
-    remarks = results.notes[1 + len(results.direction_notes) :]
-    return [*findings, f"How the table was read: {' '.join(remarks)}"]
+    if not analysis:
+        return findings
+    findings.append(describe_ceiling(analysis, y, "systems", "group", wording.runs, wording))
+    findings += [describe_correlation(analysis, x, y, "group", wording) for x in analysis.intrinsic]
+    if (directed := analysis.directed) and y in directed.extrinsic:
+        rows = (find_row(directed.thresholds, x, y) for x in directed.intrinsic)
+        findings += [describe_threshold(row, wording) for row in rows]
+    return findings
+
+
+def _describe_comparisons(results: ResultsTable) -> list[str]:
+    findings = []
+    if plan := results.plan:
+        findings += filter(None, [plan.describe_needs(), plan.describe_limits()])
+    findings += [
+        f"By {results.wording.get_label(metric)}, which does not count towards the answer: "
+        + results.compare_with_baseline(metric).describe_differences()
+        for metric in results.options.extrinsic_metrics[1:]
+    ]
+    if results.has_steps:
+        findings.append("Each run is scored at its last checkpoint.")
+    return findings
+
+
+def describe_findings(results: ResultsTable) -> list[str]:
+    describe = _describe_relation if results.options.intrinsic else _describe_comparisons
+    return [*describe(results), f"How the table was read: {' '.join(results.remarks)}"]

@@ -1,20 +1,37 @@
 """The validated options of a results table's analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from drm_core.io.table_formats import normalise_heading
 from drm_core.metrics.registry import METRICS
 from drm_core.utils.errors import InputError
 
 Names = str | Sequence[str] | None
+ColumnTexts = Mapping[str, str] | Names  # a mapping from columns, or items "COLUMN=TEXT"
+_EXPECTED_VALUES = {
+    "absolute": "true or false",
+    "tokenized": "true or false",
+    "reference": "a file or a list of files",
+    "scale": "auto, linear or log",
+    "gain": "a positive number",
+    "label": "COLUMN=NAME, or a mapping from columns to names",
+    "unit": "COLUMN=UNIT, or a mapping from columns to units",
+}
 
 
 def _wrap_in_list(value: Any) -> Any:
     return [] if value is None else [value] if isinstance(value, str | Path) else value
+
+
+def _parse_assignments(value: Any) -> Any:
+    items = _wrap_in_list(value)
+    if isinstance(items, list | tuple):
+        return dict(str(item).partition("=")[::2] for item in items)
+    return items
 
 
 def resolve_path(path: str | Path) -> Path:
@@ -26,6 +43,9 @@ _NameList = Annotated[
 ]
 _PathList = Annotated[
     list[Annotated[Path, AfterValidator(resolve_path)]], BeforeValidator(_wrap_in_list)
+]
+_TextMapping = Annotated[
+    dict[str, Annotated[str, Field(pattern=r"\S")]], BeforeValidator(_parse_assignments)
 ]
 
 
@@ -51,6 +71,10 @@ class TableOptions(BaseModel, frozen=True, coerce_numbers_to_str=True):
     scale: Literal["auto", "linear", "log"]
     language: str | None
     bleu_tokenizer: str | None
+    gain: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
+    label: _TextMapping
+    unit: _TextMapping
+    ignore: _NameList
 
     @property
     def key_columns(self) -> list[str]:
@@ -67,6 +91,26 @@ class TableOptions(BaseModel, frozen=True, coerce_numbers_to_str=True):
     def numeric_columns(self) -> list[str]:
         return self.intrinsic + ([] if self.reference else self.extrinsic)
 
+    @property
+    def extrinsic_metrics(self) -> list[str]:
+        return self.scored_metrics or self.extrinsic
+
+    def split_metrics[T](self, values: Mapping[str, T]) -> tuple[dict[str, T], dict[str, T]]:
+        """Return the values of the intrinsic metrics, and those of the extrinsic ones."""
+        intrinsic = {name: values[name] for name in self.intrinsic}
+        return intrinsic, {name: values[name] for name in self.extrinsic_metrics}
+
+    def match_metrics(self, texts: Mapping[str, str]) -> dict[str, str]:
+        """Return `texts` with each key spelt as the analysed metric that it names."""
+        metrics = {normalise_heading(n): n for n in self.numeric_columns + self.scored_metrics}
+        for name in texts:
+            if normalise_heading(name) not in metrics:
+                raise InputError(
+                    f"--label and --unit take one of the analysed metrics {[*metrics.values()]}, "
+                    f"not {name!r}."
+                )
+        return {metrics[normalise_heading(name)]: text for name, text in texts.items()}
+
 
 def _check_reference_options(options: TableOptions) -> None:
     if not options.reference:
@@ -76,10 +120,10 @@ def _check_reference_options(options: TableOptions) -> None:
                 "--reference."
             )
         return
-    if len(options.extrinsic) > 1 or options.segment:
+    if len(options.extrinsic) > 1 or options.segment or options.document:
         raise InputError(
             "With --reference, --extrinsic is one column of paths to translations, and their "
-            "lines are the segments, so omit --segment."
+            "lines are the segments, so omit --segment and --document."
         )
     for name in options.scored_metrics:
         if name not in METRICS:
@@ -93,16 +137,17 @@ def create_options(**values: Any) -> TableOptions:
         options = TableOptions(**values)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
-        expected = {"absolute": "true or false", "tokenized": "true or false"}
-        expected |= {"reference": "a file or a list of files", "scale": "auto, linear or log"}
         is_list = TableOptions.model_fields[name].annotation == list[str]
-        kind = expected.get(name, "a name" + " or a list of names" * is_list)
+        kind = _EXPECTED_VALUES.get(name, "a name or a list of names" if is_list else "a name")
         raise InputError(f"`{name}` is {kind}, not {values[name]!r}.") from None
-    if not (options.intrinsic and options.extrinsic):
-        raise InputError("Name an `intrinsic` and an `extrinsic` column.")
+    if not options.extrinsic:
+        raise InputError("Name an `extrinsic` column.")
+    if options.scale == "log" and not options.intrinsic:
+        raise InputError("--scale applies only with --intrinsic.")
     used = [*map(normalise_heading, options.intrinsic + options.extrinsic)]
     # The step may be a predictor, and one column may name both the systems and their runs.
-    used += {*map(normalise_heading, filter(None, [options.system, options.seed, options.segment]))}
+    keys = options.system, options.seed, options.segment, options.document
+    used += {*map(normalise_heading, filter(None, keys))}
     for name in used:
         if used.count(name) > 1:
             raise InputError(f"The column {name!r} has two roles. Name different columns.")

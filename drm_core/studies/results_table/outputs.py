@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from drm_core.statistics.resampling import Scores, average_runs, resample_scores
+from drm_core.statistics.resampling import Scores, resample_scores
 from drm_core.studies.results_table.rows import Rows, format_list
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
@@ -17,6 +17,11 @@ SEED = 1
 MAX_SYSTEMS, MAX_RUNS = 1000, 1000
 MIN_SEGMENTS, MAX_RESAMPLED_OUTPUTS, MAX_GRID_CELLS = 5, 10_000, 5_000_000
 _MAX_LIKELY_SEEDS = 30
+_ITEM_KEYS = ["document", "segment"]  # the first that a table has is the unit of resampling
+_REMEDIES = {
+    "segment": "If the systems have different segments, omit --segment.",
+    "document": "If the segments are independent, name their column with --document as well.",
+}
 
 
 class Outputs(NamedTuple):
@@ -25,40 +30,62 @@ class Outputs(NamedTuple):
     keys: pd.DataFrame
     scores: dict[str, Scores]  # for each metric, [outputs, 1]
     notes: list[str]
-    replicates: str = "runs"  # what the repeated scores of a system are: runs, segments or rows
+    replicates: str = "runs"  # what the repeated scores of a system are, in the plural
+    test_units: str = "test segments"  # what the bootstrap draws
 
 
-def place_scores(scores: Scores, shape: tuple[int, int], rows: Array, columns: Array) -> Scores:
+class SystemScores(NamedTuple):
+    names: Array
+    groups: Array
+    scores: dict[str, Scores]  # for each metric, [systems, runs]
+
+
+def arrange_scores(scores: Scores, shape: tuple[int, int], rows: Array, columns: Array) -> Scores:
     """Put `scores` [outputs, 1] at the cells (`rows`, `columns`) of a grid of NaN."""
 
-    def place_values(values: Array) -> Array:
+    def fill_grid(values: Array) -> Array:
         grid = np.full((*values.shape[:-2], *shape), np.nan)
         grid[..., rows, columns] = values[..., 0]
         return grid
 
-    resampled = None if scores.resampled is None else place_values(scores.resampled)
-    return Scores(place_values(scores.runs), resampled, None, scores.segment_count, True)
+    resampled = None if scores.resampled is None else fill_grid(scores.resampled)
+    return Scores(fill_grid(scores.runs), resampled, None, scores.segment_count, True)
 
 
-def _resample_segments(values: Array) -> Scores:
-    """Bootstrap the row means of `values` [outputs, segments], which is NaN where it is empty."""
-    means, is_present = average_runs(values), np.isfinite(values)
+def resample_units(sums: Array, sizes: Array) -> Scores:
+    """Bootstrap each output's mean over its segments, by drawing segments or whole documents.
+
+    `sums` and `sizes` [outputs, units] are each unit's total score and its number of segments.
+    """
+    totals, unit_counts = sizes.sum(axis=1, keepdims=True), (sizes > 0).sum(axis=1, keepdims=True)
+    means = sums.sum(axis=1, keepdims=True) / np.where(totals, totals, np.nan)
+    # A long document pulls the mean towards itself, which shrinks its residual. This factor undoes
+    # that as the jackknife does, and is 1 if all units have the same size.
+    factors = (1 - 1 / np.maximum(unit_counts, 1)) / (1 - sizes / np.maximum(totals, 1))
+    residuals = np.where(sizes, (sums - sizes * means) * factors, 0)
     # All outputs go on the statistics' axis, which makes the bootstrap one matrix product.
-    statistics = np.vstack([np.where(is_present, values - means[:, None], 0), is_present]).T
-    totals = resample_scores(statistics[None, None], lambda totals: totals, SEED).resampled
-    assert totals is not None
-    sums, counts = np.split(totals[:, 0, 0], 2, axis=1)
-    resampled, sizes = means + sums / np.maximum(counts, 1), is_present.sum(axis=1)
-    size = round(1 / np.mean(1 / sizes[sizes > 0]))  # groups may have different test sets
-    return Scores(means[:, None], resampled[..., None], None, size, True)
+    statistics = np.vstack([residuals, sizes]).T
+    drawn = resample_scores(statistics[None, None], lambda totals: totals, SEED).resampled
+    assert drawn is not None
+    drawn_residuals, drawn_sizes = np.split(drawn[:, 0, 0], 2, axis=1)
+    resampled = means[:, 0] + drawn_residuals / np.maximum(drawn_sizes, 1)
+    count = round(1 / np.mean(1 / unit_counts[unit_counts > 0]))  # groups may differ in test set
+    return Scores(means, resampled[..., None], None, count, True)
+
+
+def _number_within_groups(keys: pd.DataFrame, groups: Array) -> Array:
+    """Number the distinct rows of `keys` from 0 in each group, whatever the order of the rows."""
+    codes = keys.groupby([*keys]).ngroup().to_numpy()
+    return pd.Series(codes).groupby(groups).rank("dense").to_numpy(int) - 1
 
 
 def _score_segments(rows: Rows, output_indices: Array, notes: list[str]) -> dict[str, Scores]:
     """Average each metric over the segments that all outputs of a group have."""
-    groups, segments = (
-        pd.factorize(rows.keys[name], sort=True)[0] for name in ("group", "segment")
-    )
-    positions = pd.Series(segments).groupby(groups).rank("dense").to_numpy(int) - 1
+    item_keys = rows.keys.filter(_ITEM_KEYS)
+    unit_name, groups = item_keys.columns[0], pd.factorize(rows.keys["group"], sort=True)[0]
+    positions = units = _number_within_groups(item_keys, groups)
+    if len(item_keys.columns) > 1:
+        units = _number_within_groups(item_keys[[unit_name]], groups)
     shape = output_indices.max() + 1, positions.max() + 1
     check_grid(rows.source, shape[0], shape[1], True)
     output_groups = np.zeros(shape[0], int)
@@ -76,19 +103,23 @@ def _score_segments(rows: Rows, output_indices: Array, notes: list[str]) -> dict
             members = (output_groups == group) & is_present.any(axis=1)
             is_complete = is_present[members].all(axis=0)
             values[np.ix_(members, ~is_complete)] = np.nan
-            if is_complete.sum() < MIN_SEGMENTS:
-                raise InputError(
-                    f"{rows.source}: only {is_complete.sum()} segments have {name} for every "
-                    f"system and run, and {MIN_SEGMENTS} are needed. If the systems have different "
-                    "segments, omit --segment."
-                )
-        is_dropped = column.notna().to_numpy() & np.isnan(values[output_indices, positions])
-        if dropped := rows.keys["segment"][is_dropped].unique().tolist():
+        is_used = np.isfinite(values[output_indices, positions])
+        sums, sizes = np.zeros((2, shape[0], units.max() + 1))
+        cells = output_indices[is_used], units[is_used]
+        np.add.at(sums, cells, column.to_numpy()[is_used])
+        np.add.at(sizes, cells, 1)
+        if (count := (sizes > 0).sum(axis=1)[is_present.any(axis=1)].min()) < MIN_SEGMENTS:
+            raise InputError(
+                f"{rows.source}: only {count} {unit_name}s have {name} for every system and run, "
+                f"and {MIN_SEGMENTS} are needed. {_REMEDIES[unit_name]}"
+            )
+        items = item_keys[column.notna().to_numpy() & ~is_used].drop_duplicates()
+        if dropped := list(map(":".join, items.to_numpy())):
             notes.append(
                 f"Left out of {name} for all systems, since some lack them: {len(dropped):,} "
-                f"segment{'s' * (len(dropped) > 1)} ({format_list(dropped)})."
+                f"{item_keys.columns[-1]}{'s' * (len(dropped) > 1)} ({format_list([*dropped])})."
             )
-        scores[name] = _resample_segments(values)
+        scores[name] = resample_units(sums, sizes)
     return scores
 
 
@@ -106,10 +137,11 @@ def check_grid(source: str, row_count: int, column_count: int, is_resampled: boo
 
 
 def _has_unpaired_segments(keys: pd.DataFrame) -> bool:
-    if "segment" not in keys or "step" in keys:
+    item_keys = [*keys.filter(_ITEM_KEYS)]
+    if not item_keys or "step" in keys:
         return False
-    cells = keys[["group", "segment", "system"]].drop_duplicates()
-    return not cells.duplicated(["group", "segment"]).any()
+    cells = keys[["group", *item_keys, "system"]].drop_duplicates()
+    return not cells.duplicated(["group", *item_keys]).any()
 
 
 def collect_outputs(rows: Rows) -> Outputs:
@@ -118,13 +150,16 @@ def collect_outputs(rows: Rows) -> Outputs:
         raise InputError(
             f"{rows.source} has {system_count:,} systems, over the limit of {MAX_SYSTEMS:,}."
         )
+    unit_name = "document" if "document" in keys else "segment"
     if is_unpaired := _has_unpaired_segments(keys):
-        notes.append("No two systems share a segment, so segments are independent, not paired.")
-        units = [keys[name] for name in ("system", "group", "segment")]
+        notes.append(
+            f"No two systems share a segment, so {unit_name}s are independent, not paired."
+        )
+        units = [keys[name] for name in ("system", "group", unit_name)]
         values = values.groupby(units, sort=False).mean()
-        keys = values.index.to_frame(index=False).drop(columns="segment")
-    if "segment" in keys:
-        levels = [name for name in keys if name != "segment"]
+        keys = values.index.to_frame(index=False).drop(columns=unit_name)
+    if unit_name in keys:
+        levels = [name for name in keys if name not in _ITEM_KEYS]
         output_indices = keys.groupby(levels, sort=False).ngroup().to_numpy()
         scores = _score_segments(rows, output_indices, notes)
         keys = keys.iloc[np.unique(output_indices, return_index=True)[1]][levels]
@@ -141,12 +176,12 @@ def collect_outputs(rows: Rows) -> Outputs:
             f"{MAX_RUNS:,}. If the rows are test segments or checkpoints, name their column with "
             "--segment or --step."
         )
-    replicates = "segments" if is_unpaired else "runs"
+    replicates = f"{unit_name}s" if is_unpaired else "runs"
     if not is_unpaired and "seed" not in keys and runs.max() >= _MAX_LIKELY_SEEDS:
         replicates = "rows"
     if "seed" not in keys and runs.any() and not is_unpaired:
         notes.append("Rows that share a system's name are independent measurements of it.")
-    return Outputs(keys.assign(run=runs), scores, notes, replicates)
+    return Outputs(keys.assign(run=runs), scores, notes, replicates, f"test {unit_name}s")
 
 
 def select_final_outputs(outputs: Outputs) -> Array:
@@ -157,3 +192,18 @@ def select_final_outputs(outputs: Outputs) -> Array:
     keys["metric_count"] = sum(scores.run_counts for scores in outputs.scores.values())
     order = keys.sort_values(["metric_count", "step"], kind="stable")
     return np.sort(order.drop_duplicates(["system", "run"], keep="last").index)
+
+
+def collect_systems(keys: pd.DataFrame, scores: dict[str, Scores], source: str) -> SystemScores:
+    """Arrange the outputs that are the index of `keys`, one of each run, by system and run."""
+    rows, names = pd.factorize(keys["system"])
+    shape = len(names), int(keys["run"].max()) + 1
+    is_resampled = any(part.resampled is not None for part in scores.values())
+    check_grid(source, shape[0] * shape[1], 1, is_resampled)
+    indices, runs = keys.index.to_numpy(), keys["run"].to_numpy()
+    grids = {
+        name: arrange_scores(part.select_systems(indices), shape, rows, runs)
+        for name, part in scores.items()
+    }
+    groups = keys.drop_duplicates("system")["group"].to_numpy(str)
+    return SystemScores(names.to_numpy(), groups, grids)

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,27 +10,49 @@ import numpy as np
 import pandas as pd
 
 from drm_core.pipeline.tasks import hash_file
-from drm_core.reporting.effect_findings import describe_answer
+from drm_core.reporting.answer import Answer, Verdict
+from drm_core.reporting.effect_answer import build_answer
+from drm_core.reporting.run_record import recover_enclosing_run
 from drm_core.reporting.wording import Wording
-from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.effects import Effects
-from drm_core.statistics.power import RUN_COUNTS, compute_power_table
+from drm_core.statistics.planning import fit_noise_model
+from drm_core.statistics.power import RUN_COUNTS, TEST_SIZES, compute_power_table
 from drm_core.statistics.resampling import Scores
 from drm_core.statistics.samples import select_sample
 from drm_core.statistics.win_rates import compute_win_table
 from drm_core.studies.base import BaseStudy
-from drm_core.studies.results_table.comparisons import compute_differences, compute_significance
-from drm_core.studies.results_table.directions import decide_directions
+from drm_core.studies.results_table.baseline_report import BaselineComparison
+from drm_core.studies.results_table.checks import check_systems
+from drm_core.studies.results_table.comparisons import (
+    check_comparisons,
+    compute_differences,
+    compute_significance,
+)
+from drm_core.studies.results_table.directions import (
+    decide_directions,
+    describe_directions,
+    describe_missing_directions,
+    find_best_score,
+)
 from drm_core.studies.results_table.example import EXAMPLE, generate_example
-from drm_core.studies.results_table.options import Names, TableOptions, create_options, resolve_path
+from drm_core.studies.results_table.options import (
+    ColumnTexts,
+    Names,
+    TableOptions,
+    create_options,
+    resolve_path,
+)
 from drm_core.studies.results_table.outputs import (
-    MAX_SYSTEMS,
     SEED,
+    SystemScores,
+    arrange_scores,
     check_grid,
     collect_outputs,
-    place_scores,
+    collect_systems,
     select_final_outputs,
 )
+from drm_core.studies.results_table.plan import Plan
+from drm_core.studies.results_table.rank_analysis import RankAnalysis, create_rank_analysis
 from drm_core.studies.results_table.rows import MIN_SYSTEMS, merge_repeated_rows, read_rows
 from drm_core.studies.results_table.translations import Translations
 from drm_core.utils.arrays import Array
@@ -43,11 +64,13 @@ if TYPE_CHECKING:
 
 MIN_SAMPLED_SYSTEMS = 5  # with fewer, the interval over checkpoints is about these systems only
 _ROW_COUNTS = (30, 100, 1000)  # for power, if the rows of a system are not training runs
+_DOCUMENT_COUNTS = (50, 200, 1000)  # for power
 
 
 class ResultsTable(BaseStudy):
     """Does a better `intrinsic` column give a better `extrinsic` one? See docs/analyse.md.
 
+    Without `intrinsic`, is any system better than the baseline?
     `table` is a file, a DataFrame, or "example". `notes` says how it was read.
     """
 
@@ -56,8 +79,8 @@ class ResultsTable(BaseStudy):
     def __init__(
         self,
         table: str | Path | pd.DataFrame | None,
-        intrinsic: Names,
-        extrinsic: Names,
+        intrinsic: Names = None,
+        extrinsic: Names = None,
         system: str | None = None,
         group: str | None = None,
         lower_is_better: Names = None,
@@ -78,6 +101,10 @@ class ResultsTable(BaseStudy):
         scale: str = "auto",
         language: str | None = None,
         bleu_tokenizer: str | None = None,
+        gain: float | None = None,
+        label: ColumnTexts = None,
+        unit: ColumnTexts = None,
+        ignore: Names = None,
     ) -> None:
         arguments = locals()
         self.options = options = create_options(
@@ -90,6 +117,7 @@ class ResultsTable(BaseStudy):
             self.default_name, data = EXAMPLE, generate_example()
         elif table and isinstance(table, str | Path):
             self.path = data = resolve_path(table)
+            recover_enclosing_run(self.path)
             self.default_name = self.path.stem
         else:
             raise InputError(f"`table` is a file's path or a DataFrame, not {table!r}.")
@@ -101,7 +129,8 @@ class ResultsTable(BaseStudy):
         if not self.row_count:
             raise InputError(f"{rows.source} has 0 systems with scores.")
         rows = merge_repeated_rows(rows)
-        self.lower_is_better, self.direction_notes = decide_directions(options)
+        self.directions = decide_directions(options)
+        self.lower_is_better = self.directions.lower_is_better
         self.outputs = collect_outputs(rows)
         self.reading_notes = rows.notes + self.outputs.notes
         self.translations = None
@@ -109,45 +138,57 @@ class ResultsTable(BaseStudy):
             check_grid(rows.source, len(rows.paths), 1, is_resampled=True)
             directory = self.path.parent if self.path else Path.cwd()
             self.translations = Translations(rows.paths, directory, rows.source, options)
-        self.extrinsic_names = options.scored_metrics or options.extrinsic
-        self.headline = options.intrinsic[0], self.extrinsic_names[0]
         self.has_steps = "step" in self.outputs.keys
-        self._check_systems()
+        self.wording = Wording(
+            component="component",
+            points="checkpoints" if self.has_steps else "systems",
+            segments=self.outputs.test_units,
+            runs=self.outputs.replicates,
+            scope=f" within each {options.group}" if options.group else "",
+            in_points=frozenset(),
+            is_experiment=False,
+            labels=options.match_metrics(options.label),
+            units=options.match_metrics(options.unit),
+        )
+        self._check_design()
 
-    def _check_systems(self) -> None:
-        keys, baseline = self.outputs.keys, self.options.baseline
-        noun = "checkpoints" if self.has_steps else "systems"
-        masks = {name: scores.run_counts > 0 for name, scores in self.outputs.scores.items()}
-        if self.translations:
-            masks[self.options.extrinsic[0]] = self.translations.has_file
-        all_groups = pd.factorize(keys["group"])[0]
-        if not self.has_steps:  # a system has a metric if any of its runs has
-            systems = pd.factorize(keys["system"])[0]
-            masks = {name: np.bincount(systems, mask) > 0 for name, mask in masks.items()}
-            all_groups = all_groups[np.unique(systems, return_index=True)[1]]
-        for x, y in product(self.options.intrinsic, self.options.extrinsic):
-            groups = all_groups[masks[x] & masks[y]]
-            if len(groups) < MIN_SYSTEMS:
-                raise InputError(
-                    f"{self._source} has {len(groups)} {noun} with scores for both {x} and {y}. "
-                    f"The analysis needs {MIN_SYSTEMS}."
-                )
-            if np.bincount(groups).max() == 1:
-                raise InputError(
-                    f"No two {noun} share a value of {self.options.group!r}, so none can be "
-                    "compared."
-                )
-        names = keys.drop_duplicates("system")[["system", "group"]].to_numpy() if baseline else []
-        if baseline and not any(
-            name in (baseline, f"{baseline} ({group})") for name, group in names
-        ):
-            raise InputError(f"{self._source} has no system {baseline!r} for --baseline.")
+    def _check_design(self) -> None:
+        options = self.options
+        check_systems(self.outputs, self.translations, options, self._source)
+        if not options.intrinsic:
+            for metric in options.extrinsic_metrics:
+                check_comparisons(self.systems, metric, options.baseline, self._source)
+        if options.gain and not self.plan:
+            raise InputError(
+                f"--gain needs a measure of the noise, but {self._source} has none. Give several "
+                "runs of a system (--seed), or two systems' scores on each test segment "
+                "(--segment or --reference)."
+            )
 
-    @cached_property
+    @property
+    def headline(self) -> tuple[str, str]:
+        """The intrinsic and the extrinsic metric that the answer is about."""
+        if not self.options.intrinsic:
+            raise InputError(
+                "A slope needs an `intrinsic` column. Name one, or open baseline.ipynb, which "
+                "compares each system with the baseline."
+            )
+        return self.options.intrinsic[0], self.options.extrinsic_metrics[0]
+
+    @property
     def notes(self) -> list[str]:
         """Every decision about the table."""
-        notes = [self.describe_size(), *self.direction_notes, *self.reading_notes]
-        if self.analysis and not (self.options.absolute or self.analysis.is_relative):
+        directions = describe_directions(self.directions, self.wording)
+        return [self.describe_size(), *directions, *self.remarks]
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """The notes other than the table's size and its known directions."""
+        notes = list(self.reading_notes)
+        if self.directions.unknown:
+            notes.append(describe_missing_directions(sorted(self.directions.unknown)))
+        directed = self.analysis and self.analysis.directed
+        if directed and not (self.options.absolute or directed.is_relative):
             notes.append("The threshold's gains are absolute, because a score is zero or negative.")
         return notes
 
@@ -161,7 +202,8 @@ class ResultsTable(BaseStudy):
             counts["checkpoint"] = len(keys)
         if self.options.group:
             counts["group"] = keys["group"].nunique()
-        counts["test segment"] = self._output_scores[self.headline[1]].segment_count
+        scores = self._output_scores[self.options.extrinsic_metrics[0]]
+        counts[self.wording.segments.removesuffix("s")] = scores.segment_count
         parts = [f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count]
         listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
         return f"The table's {self.row_count:,} rows hold {listed}."
@@ -173,6 +215,9 @@ class ResultsTable(BaseStudy):
             digests["translations"] = hashlib.sha256(joined.encode()).hexdigest()
         return digests
 
+    def list_input_paths(self) -> list[Path]:
+        return super().list_input_paths() + (self.translations.paths if self.translations else [])
+
     # Scores
 
     @cached_property
@@ -180,59 +225,37 @@ class ResultsTable(BaseStudy):
         scores = dict(self.outputs.scores)
         if self.translations:
             rows, shape = np.flatnonzero(self.translations.has_file), (len(self.outputs.keys), 1)
-            for name in self.extrinsic_names:
+            for name in self.options.scored_metrics:
                 scored = self.translations.compute_scores(name, SEED)
-                scores[name] = place_scores(scored, shape, rows, 0 * rows)
+                scores[name] = arrange_scores(scored, shape, rows, 0 * rows)
         return scores
-
-    def _split_scores(
-        self, scores: dict[str, Scores]
-    ) -> tuple[dict[str, Scores], dict[str, Scores]]:
-        intrinsic = {name: scores[name] for name in self.options.intrinsic}
-        return intrinsic, {name: scores[name] for name in self.extrinsic_names}
 
     @cached_property
     def _final_keys(self) -> pd.DataFrame:
-        """The keys of each run's last output, by its index. With few systems, each run is one."""
+        """The keys of each run's last output, by its index."""
         final = select_final_outputs(self.outputs._replace(scores=self._output_scores))
-        keys = self.outputs.keys.iloc[final].set_axis(final)
-        if keys["system"].nunique() < MIN_SYSTEMS and "seed" in keys:
-            return keys.assign(system=keys["system"] + ", seed " + keys["seed"], run=0)
-        return keys
+        return self.outputs.keys.iloc[final].set_axis(final)
 
     @cached_property
-    def analysis(self) -> Analysis | None:
+    def systems(self) -> SystemScores:
+        """Each system's runs, at their last checkpoints."""
+        return collect_systems(self._final_keys, self._output_scores, self._source)
+
+    # The relation of the intrinsic and the extrinsic scores
+
+    @cached_property
+    def analysis(self) -> RankAnalysis | None:
         """Rank correlations and thresholds. With steps they use each run's last checkpoint.
 
-        It is None only with steps, if those checkpoints are too few to compare.
+        It is None without `intrinsic`, and if those checkpoints are too few to compare.
         """
-        keys = self._final_keys
-        rows, names = pd.factorize(keys["system"])
-        groups = keys.drop_duplicates("system")["group"].to_numpy(str)
-        shape = len(names), int(keys["run"].max()) + 1
-        is_resampled = any(scores.resampled is not None for scores in self._output_scores.values())
-        check_grid(self._source, shape[0] * shape[1], 1, is_resampled)
-        indices, runs = keys.index.to_numpy(), keys["run"].to_numpy()
-        intrinsic, extrinsic = self._split_scores(
-            {
-                name: place_scores(scores.select_systems(indices), shape, rows, runs)
-                for name, scores in self._output_scores.items()
-            }
-        )
-        for pair in product(intrinsic.values(), extrinsic.values()):
-            codes = select_sample(list(pair), groups).groups
-            if not MIN_SYSTEMS <= len(codes) <= MAX_SYSTEMS or codes.max() == len(codes) - 1:
-                return None
-        return Analysis(
-            names.to_numpy(),
-            groups,
-            intrinsic,
-            extrinsic,
-            self.lower_is_better,
-            self.options.absolute,
-            pairs_within_groups=True,
-            seed=SEED,
-        )
+        if not self.options.intrinsic:
+            return None
+        keys, systems = self._final_keys, self.systems
+        if len(systems.names) < MIN_SYSTEMS and "seed" in keys:  # each run counts as a system
+            keys = keys.assign(system=keys["system"] + ", seed " + keys["seed"], run=0)
+            systems = collect_systems(keys, self._output_scores, self._source)
+        return create_rank_analysis(systems, self.options, self.directions)
 
     def _list_clusters(self) -> list[Array]:
         keys = self.outputs.keys
@@ -244,76 +267,111 @@ class ResultsTable(BaseStudy):
     @cached_property
     def effects(self) -> Effects:
         """The fitted lines. `effects.table` is effects.csv; `effects.predictors` compares them."""
-        keys, has_groups = self.outputs.keys, self.outputs.keys["group"].nunique() > 1
+        keys, options = self.outputs.keys, self.options
         if self.has_steps:
-            return Effects(
-                keys["system"].to_numpy(),
-                *self._split_scores(self._output_scores),
-                self.lower_is_better,
-                keys["group"].to_numpy() if has_groups else None,
-                self._list_clusters(),
-            )
-        analysis = self.analysis
-        assert analysis is not None
+            names, groups = keys["system"].to_numpy(), keys["group"].to_numpy()
+            scores = self._output_scores
+        else:
+            names, groups, scores = self.systems
+        has_shared_seeds = "seed" in keys and keys["seed"].nunique() == keys["run"].max() + 1
         return Effects(
-            analysis.systems,
-            analysis.intrinsic,
-            analysis.extrinsic,
+            names,
+            *options.split_metrics(scores),
             self.lower_is_better,
-            analysis.groups if has_groups else None,
-            has_shared_seeds="seed" in keys and keys["seed"].nunique() == keys["run"].max() + 1,
+            groups if keys["group"].nunique() > 1 else None,
+            self._list_clusters() if self.has_steps else (),
+            has_shared_seeds=has_shared_seeds and not self.has_steps,
+            scales=dict.fromkeys(options.intrinsic, options.scale),
+            steps=keys["step"].to_numpy() if self.has_steps else None,
+            unknown_direction=self.directions.unknown,
         )
+
+    def find_gain_obstacle(self, x: str, y: str) -> str:
+        """Return why no gain in `y` can be predicted from a gain in `x`, or else ""."""
+        if names := [name for name in (x, y) if name in self.directions.unknown]:
+            return describe_missing_directions(names)
+        if self.effects.is_trend_only(x, y):
+            return "No two runs can be compared at the same step."
+        if self.effects.select_answer_range(x, y).fit_line(x, y).is_decided_by_distant:
+            return "One system decides the slope."
+        return ""
+
+    def _select_predictable(self, table: pd.DataFrame) -> pd.DataFrame:
+        pairs = zip(table["intrinsic"], table["extrinsic"], strict=True)
+        return table[[not self.find_gain_obstacle(*pair) for pair in pairs]].reset_index(drop=True)
 
     @cached_property
     def power(self) -> pd.DataFrame:
+        """power.csv, for the pairs of metrics that have no `find_gain_obstacle`."""
+        best_scores = {
+            name: find_best_score(name, scores.runs, name in self.lower_is_better)
+            for name, scores in self.effects.intrinsic.items()
+        }
+        test_sizes = _DOCUMENT_COUNTS if self.wording.segments == "test documents" else TEST_SIZES
         run_counts = RUN_COUNTS if self.outputs.replicates == "runs" else _ROW_COUNTS
-        return compute_power_table(self.effects, run_counts=run_counts)
+        table = compute_power_table(self.effects, best_scores, test_sizes, run_counts)
+        return self._select_predictable(table)
 
     @cached_property
     def win_rates(self) -> pd.DataFrame:
-        return compute_win_table(self.effects)
+        """win_rates.csv, for the same pairs of metrics as `power`."""
+        return self._select_predictable(compute_win_table(self.effects))
+
+    # The systems against the baseline
 
     @cached_property
     def differences(self) -> pd.DataFrame | None:
-        """Each system's difference from the baseline; None if its noise is unknown."""
-        if not self.analysis:
-            return None
-        table = compute_differences(self.analysis, self.options.baseline)
-        return table if table["p"].notna().any() else None
+        """Each system minus the baseline. With `intrinsic`, None if the noise is unknown."""
+        options = self.options
+        table = compute_differences(self.systems, options.extrinsic_metrics, options.baseline)
+        return table if table["p"].notna().any() or not options.intrinsic else None
+
+    def compare_with_baseline(self, metric: str | None = None) -> BaselineComparison:
+        """`metric` is by default the first extrinsic one. `differences` must not be None."""
+        assert self.differences is not None
+        metric = metric or self.options.extrinsic_metrics[0]
+        return BaselineComparison(self.differences, metric, self.directions, self.wording)
 
     @cached_property
     def significance(self) -> pd.DataFrame | None:
         """MultEval's table; None without translations."""
-        if not (self.translations and self.analysis):
+        if not self.translations:
             return None
         indices = self._final_keys.groupby("system").groups
-        outputs = [indices[name].to_numpy() for name in self.analysis.systems]
-        return compute_significance(
-            self.analysis, self.options.baseline, self.translations, outputs
-        )
+        outputs = [indices[name].to_numpy() for name in self.systems.names]
+        return compute_significance(self.systems, self.options.baseline, self.translations, outputs)
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """For the first extrinsic metric; None if the table does not show its noise."""
+        metric = self.options.extrinsic_metrics[0]
+        sample = select_sample([self.systems.scores[metric]], self.systems.groups)
+        noise = fit_noise_model(sample.scores[0], sample.groups)
+        return Plan(noise, metric, self.options.gain, self.wording) if noise else None
 
     # Presentation
 
-    @property
-    def wording(self) -> Wording:
-        return Wording(
-            component="component",
-            points="checkpoints" if self.has_steps else "systems",
-            segments="test segments",
-            runs=self.outputs.replicates,
-            scope=f" within each {self.options.group}" if self.options.group else "",
-            in_points=frozenset(),
-        )
+    @cached_property
+    def _answer(self) -> Answer:
+        if not self.options.intrinsic:
+            return self.compare_with_baseline().build_answer(self.options.gain)
+        return build_answer(self.effects, self.power, *self.headline, self.wording)
 
     @property
     def answer(self) -> str:
         """The answer for the first intrinsic and the first extrinsic metric."""
-        return describe_answer(self.effects, self.power, *self.headline, self.wording)
+        return self._answer.text
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._answer.verdict
 
     @cached_property
     def figure(self) -> Chart:
         from drm_core.reporting.effect_figures import plot_effect
 
+        if not self.options.intrinsic:
+            return self.compare_with_baseline().plot_differences()
         return plot_effect(self.effects, *self.headline, self.wording)
 
     def build_report(self) -> Report:

@@ -1,20 +1,22 @@
 """The tables of a results table's notebook, with decimals that suit the user's units."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from drm_core.reporting.effect_tables import ANALYSIS_COLUMNS, EFFECT_COLUMNS
-from drm_core.reporting.labels import get_label
 from drm_core.reporting.tables import Column, Table, show_table
+from drm_core.reporting.wording import Wording
 from drm_core.statistics.analysis import Analysis
+from drm_core.studies.results_table.plan import Plan
 from drm_core.studies.results_table.study import ResultsTable
 
 _METRICS = ["intrinsic", "extrinsic"]
 COLUMNS: dict[str, Column | str] = EFFECT_COLUMNS | ANALYSIS_COLUMNS
 COLUMNS |= {
-    "test_size": "Test segments",
+    "number": "No.",
     "win_percent": "Wins (%)",
     "gain": Column("Gain needed (95 % interval)", interval=("gain_low", "gain_high")),
     "won_above_percent": Column("Won above it (%)", decimals=0),
@@ -23,6 +25,7 @@ COLUMNS |= {
     "metric": "Metric",
     "difference": Column("Difference (95 % interval)", signed=True, interval=("low", "high")),
     "mean": "Mean",
+    "p_bonferroni": "p (corrected)",
 }
 
 
@@ -32,89 +35,176 @@ def choose_decimals(values: pd.Series, digits: int = 2) -> int:
     return max(digits - 1 - math.floor(math.log10(sizes.quantile(0.1))), 0) if len(sizes) else 2
 
 
+def _format_metric(metric: str, wording: Wording) -> str:
+    unit = wording.units.get(metric)
+    return f"{wording.get_label(metric)} ({unit})" if unit else wording.get_label(metric)
+
+
 def _show_columns(
-    table: pd.DataFrame, name: str, caption: str, scale: str, columns: list[str], digits: int = 2
+    table: pd.DataFrame,
+    name: str,
+    caption: str,
+    wording: Wording,
+    columns: list[str],
+    scale: str,
+    digits: int = 2,
+    **formats: Column | str,
 ) -> Table:
     """Display those of `columns` that `table` has, with the decimals that `scale` needs."""
+    shown = table[[column for column in columns if column in table]].copy()
+    for column in shown.columns.intersection([*_METRICS, "metric"]):
+        shown[column] = [_format_metric(metric, wording) for metric in shown[column]]
+    headings = {
+        "test_size": wording.segments.capitalize(),
+        "run_count": f"{wording.runs.capitalize()} of each system",
+    }
     decimals = choose_decimals(table[scale].astype(float), digits)
-    shown = table[[column for column in columns if column in table]]
-    return show_table(shown, name, caption, columns=COLUMNS, decimals=decimals)
+    return show_table(shown, name, caption, columns=COLUMNS | headings | formats, decimals=decimals)
 
 
 def list_effect_tables(results: ResultsTable) -> list[Table]:
-    caption = (
-        "The change in the system metric for each unit of the component metric. p tests the slope "
-        "against zero. R² is the fraction of the variance that the line explains."
+    table, wording = results.effects.table, results.wording
+    caption = "The change in the system metric for each unit of the component metric"
+    columns = [*_METRICS, "slope", "slope_low", "slope_high", "p"]
+    if len(table) > 1:
+        columns.append("p_holm")
+    columns += ["r_squared", "rho"]
+    if (table["scale"] == "log").any():
+        caption += " or, on a log scale, for each doubling of it"
+        columns.insert(2, "scale")
+    caption += (
+        ". p tests the slope against zero. R² is the fraction of the variance that the line "
+        "explains."
     )
-    columns = [*_METRICS, "slope", "slope_low", "slope_high", "p", "r_squared", "rho"]
-    tables = [_show_columns(results.effects.table, "effects", caption, "slope", columns, 3)]
+    if (table["shape"] != "straight").any():
+        caption += f" The best {wording.points} are the better half by the component metric."
+        columns += ["shape", "top_slope", "top_slope_low", "top_slope_high"]
+    if "at_equal_step" in table and table["at_equal_step"].any():
+        caption += (
+            " The first slope compares checkpoints at equal step. The slope with the trend, and ρ, "
+            "also follow each run through its training."
+        )
+        columns += ["trend_slope", "trend_slope_low", "trend_slope_high"]
+    tables = [_show_columns(table, "effects", caption, wording, columns, "slope", 3)]
     if len(results.effects.intrinsic) > 1:
         caption = (
             "The component metrics, best predictor first. p tests whether the size of each "
             "correlation differs from the best one's, and Holm's p corrects for choosing the best."
         )
-        tables.append(
-            show_table(results.effects.predictors, "predictors", caption, columns=COLUMNS)
-        )
+        table = results.effects.predictors
+        tables.append(_show_columns(table, "predictors", caption, wording, [*table], "pearson_r"))
     return tables
+
+
+def _describe_gain_units(results: ResultsTable) -> str:
+    if any(map(results.effects.is_logarithmic, results.options.intrinsic)):
+        return "in its own units or, on a log scale, in doublings"
+    return "in its own units"
 
 
 def show_power(results: ResultsTable) -> Table:
     power = results.power
     caption = (
-        "The smallest gain in the component metric, in its own units, that gives a significant "
-        "gain in the system metric in 80 % of experiments. ∞ means that the effect may be zero."
+        "The smallest difference in the system metric that is significant in 80 % of experiments, "
+        f"and the gain in the component metric that gives it, {_describe_gain_units(results)}. "
+        "∞ means that no gain may be enough."
     )
-    sizes = ["test_size"] * int(power["test_size"].notna().any()) + ["run_count"]
-    columns = [*_METRICS, *sizes, "min_gain", "min_gain_low", "min_gain_high", "exceeds_span"]
-    table = _show_columns(power, "power", caption, "min_gain", columns)
-    table.columns = COLUMNS | {"run_count": f"{results.wording.runs.capitalize()} of each system"}
-    return table
+    sizes = ["test_size", "run_count"] if power["test_size"].notna().any() else ["run_count"]
+    columns = [*_METRICS, *sizes, "min_difference", "min_gain", "min_gain_low", "min_gain_high"]
+    columns.append("exceeds_span")
+    if power["exceeds_room"].any():
+        columns.append("exceeds_room")
+    difference = Column(
+        "Detectable difference", choose_decimals(power.get("min_difference", power["min_gain"]))
+    )
+    return _show_columns(
+        power, "power", caption, results.wording, columns, "min_gain", min_difference=difference
+    )
 
 
 def show_win_rates(results: ResultsTable) -> Table:
     caption = (
-        "The gain in the component metric at which the better component gives the better system "
-        "that often. 0 means that it always did, and a dash that it did not do so more often than "
-        "not. The last column is the observed rate among the pairs with a larger gain."
+        f"The gain in the component metric, {_describe_gain_units(results)}, at which the better "
+        "component has the better system that often. 0 means that it always did, and a dash that "
+        "it did not do so more often than not. The last column is the observed rate among the "
+        "pairs with a larger gain."
     )
     columns = [*_METRICS, "win_percent", "gain", "gain_low", "gain_high", "pairs_above"]
-    return _show_columns(
-        results.win_rates, "win_rates", caption, "gain", [*columns, "won_above_percent"]
-    )
+    columns.append("won_above_percent")
+    return _show_columns(results.win_rates, "win_rates", caption, results.wording, columns, "gain")
 
 
-def list_system_tables(results: ResultsTable) -> list[Table]:
-    if not results.analysis:
-        return []
-    points = results.analysis.points
-    columns: dict[str, Column | str] = {"system": "System", "#": "No."}
-    for name in points:
-        columns[name] = Column(get_label(name), choose_decimals(points[name], 4))
-    means = points.reset_index()
-    means.insert(0, "#", means.index + 1, allow_duplicates=True)
-    caption = f"Each system's mean over its {results.wording.runs}"
+def compute_system_means(results: ResultsTable) -> pd.DataFrame:
+    """Return system_means.csv. `number` labels a system in the figures of ranks."""
+    if results.analysis:
+        points = results.analysis.points
+    else:
+        means = {name: scores.means for name, scores in results.systems.scores.items()}
+        points = pd.DataFrame(means, pd.Index(results.systems.names, name="system"))
+    table = points.reset_index()
+    return table if "number" in table else table.assign(number=table.index + 1)
+
+
+def show_system_means(results: ResultsTable) -> Table:
+    means, wording = compute_system_means(results), results.wording
+    columns: dict[str, Column | str] = {"number": "No.", "system": "System"}
+    for name in [*results.options.intrinsic, *results.options.extrinsic_metrics]:
+        columns[name] = Column(_format_metric(name, wording), choose_decimals(means[name], 4))
+    caption = f"Each system's mean over its {wording.runs}"
     caption += ", at their last checkpoints." if results.has_steps else "."
-    tables = [show_table(means, "system_means", caption, columns=columns)]
+    return show_table(means[[*columns]], "system_means", caption, columns=columns)
+
+
+def list_comparison_tables(results: ResultsTable) -> list[Table]:
+    tables, wording = [], results.wording
     if (differences := results.differences) is not None:
         caption = (
-            "Each system's score minus its baseline's. The interval and p allow for all the noise "
-            "that the table shows, and Holm's p also for the number of systems."
+            "Each system's score minus its baseline's. The interval and both p values allow for "
+            "all the noise that the table shows. The interval and the last p are corrected for the "
+            "number of systems (Bonferroni)."
         )
-        tables.append(
-            _show_columns(differences, "differences", caption, "difference", [*differences])
-        )
+        bounds = "corrected_low", "corrected_high"
+        column = Column("Difference (95 % interval)", signed=True, interval=bounds)
+        columns = ["system", "baseline", "metric", "difference", *bounds, "p", "p_bonferroni"]
+        arguments = caption, wording, columns, "difference"
+        tables.append(_show_columns(differences, "differences", *arguments, difference=column))
     if (significance := results.significance) is not None:
         caption = (
             "MultEval's table: the standard deviation over resampled test sets (s_sel) and over "
             "runs (s_opt). This p is from approximate randomisation against the baseline; it "
             "allows for the choice of test segments, but not for that of runs."
         )
-        tables.append(show_table(significance, "significance", caption, columns=COLUMNS))
+        columns = [*significance]
+        tables.append(
+            _show_columns(significance, "significance", caption, wording, columns, "mean", 4)
+        )
     return tables
 
 
-def list_correlation_tables(analysis: Analysis) -> list[Table]:
+def show_plan(plan: Plan) -> Table:
+    """Display planning.csv with a row for each run count and a column for each test size."""
+    wording, name = plan.wording, _format_metric(plan.metric, plan.wording)
+    if plan.gain:
+        value, heading = "power", "Power (%)"
+        column = Column(decimals=0, scale=100)
+        caption = f"The power (%) to detect a difference of {plan.gain:g} in {name}"
+    else:
+        value, heading = "min_difference", "Detectable difference"
+        column = Column(decimals=choose_decimals(plan.table[value]))
+        caption = f"The smallest difference in {name} that is detected with 80 % power"
+    caption += " in a test of two systems, if they are as noisy as those here."
+    sizes = [
+        heading if pd.isna(size) else f"{size:,} {wording.segments}"
+        for size in plan.table["test_size"].unique()
+    ]
+    grid = pd.DataFrame(plan.table[value].to_numpy().reshape(-1, len(sizes)), columns=sizes)
+    grid.insert(0, "run_count", plan.table["run_count"].unique())
+    columns: dict[str, Column | str] = {size: replace(column, heading=size) for size in sizes}
+    columns["run_count"] = f"{wording.runs.capitalize()} of each system"
+    return show_table(grid, "planning_grid", caption, columns=columns)
+
+
+def list_correlation_tables(analysis: Analysis, wording: Wording) -> list[Table]:
     captions = {"correlations": "Rank correlations over all systems."}
     if analysis.has_groups:
         captions = {
@@ -132,11 +222,11 @@ def list_correlation_tables(analysis: Analysis) -> list[Table]:
                 " p tests the measured ρ. The last column estimates the ρ that these systems would "
                 "show if their scores had no noise."
             )
-        tables.append(_show_columns(table, name, caption, "rho", columns))
+        tables.append(_show_columns(table, name, caption, wording, columns, "rho"))
     return tables
 
 
-def show_thresholds(analysis: Analysis) -> Table:
+def show_thresholds(analysis: Analysis, wording: Wording) -> Table:
     unit = "relative gains in percent" if analysis.is_relative else "the component metric's units"
     caption = (
         f"Thresholds, in {unit}. A dash means that there is none, and 0 that it is below the "
@@ -144,4 +234,5 @@ def show_thresholds(analysis: Analysis) -> Table:
         "shuffled. A resample without a threshold counts as infinite."
     )
     columns = [*_METRICS, "threshold", "p", "pairs_above", "median", "low", "high"]
-    return _show_columns(analysis.thresholds, "thresholds", caption, "threshold", columns, 3)
+    table = analysis.thresholds
+    return _show_columns(table, "thresholds", caption, wording, columns, "threshold", 3)
