@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import format_conllu, parse_links
 
 from drm_core.reordering.pairs import find_pairs, label_pairs
-from drm_core.reordering.words import annotate_words
+from drm_core.reordering.words import annotate_words, count_folded_prepositions
 from drm_core.syntax.dependency.conllu_trees import match_trees
 from drm_core.utils.vocabulary import Vocabulary
 
@@ -31,12 +31,17 @@ TABLE_1 = {
 }
 
 
-def build_pairs(tree, pair_type, links="", fold=True, punctuation=False):
+def build_words(tree, fold=True, punctuation=False):
     forms = [word.split("/")[0].lower() for word in tree.split()]
     vocabulary = Vocabulary()
     source = vocabulary.encode_lines([" ".join(forms)])
     trees = match_trees(format_conllu(tree), "trees", [[" ".join(forms)]], "en")
     words = annotate_words(source, np.array([0]), vocabulary.words, [trees], {}, fold, punctuation)
+    return forms, source, words
+
+
+def build_pairs(tree, pair_type, links="", fold=True, punctuation=False):
+    forms, source, words = build_words(tree, fold, punctuation)
     pairs = find_pairs(words, pair_type)
     return pairs.assign(
         words=[sorted([forms[a], forms[b]]) for a, b in pairs[["first", "second"]].to_numpy()],
@@ -50,6 +55,19 @@ def test_table_1(scheme, pair_type):
     pairs = build_pairs(FIGURE_1[scheme], pair_type, LINKS)
     expected = [(sorted(row[:2]), row[2]) for row in map(str.split, TABLE_1[pair_type].split(","))]
     assert sorted(zip(pairs["words"], pairs["label"], strict=True)) == sorted(expected)
+
+
+def test_german_prepositions_are_folded_and_counted():
+    tree = (
+        "er/PRON/2/sb springt/VERB/0/root über/ADP/2/mo den/DET/3/nk Hund/NOUN/3/nk "
+        "da/ADV/3/nk mit/ADP/5/mnr dem/DET/9/nk Ball/NOUN/7/nk"
+    )
+    words = build_words(tree)[2]
+    assert words["relation"][[4, 8]].tolist() == ["prep-über", "prep-mit"]
+    assert words["head"].tolist() == [1, -1, -1, 1, 1, 1, -1, 8, 4]
+    assert count_folded_prepositions(words) == 2
+    assert count_folded_prepositions(build_words(tree, fold=False)[2]) == 0
+    assert count_folded_prepositions(build_words(tree.replace("/nk", "/other"))[2]) == 0
 
 
 @pytest.mark.parametrize("scheme", FIGURE_1)

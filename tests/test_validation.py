@@ -69,6 +69,32 @@ def test_a_shift_in_a_corpus_sorted_by_length_shows_in_its_question_marks():
         check_lines(source, target[1:] + target[:1])
 
 
+def test_a_second_standard_script_passes_and_a_transliteration_gets_its_tag():
+    sorani = [
+        f"{subject} {rest}"
+        for subject in ("برا گەورەکەم", "خوێندکارەکە", "پزیشکەکە", "مامۆستاکە")
+        for rest in (
+            "ئەمڕۆ نامەیەکی درێژ دەنووسێت.",
+            "لە ئێوارەدا ئاوی سارد دەخواتەوە.",
+            "هەموو بەیانییەک کتێبێکی نوێ دەخوێنێتەوە.",
+        )
+    ]
+    check_text(sorani, "a.ku", "ku")
+    with pytest.raises(InputError, match="Expected Turkish"):
+        check_text(sorani, "a.tr", "tr")
+    with pytest.raises(InputError, match="its text is in English"):
+        check_text(ENGLISH, "a.hi", "hi")
+    buckwalter = [
+        f"{subject} {predicate} {time} ."
+        for subject in (">xy Al>kbr", "AlTAlb", "AlTbyb", "AlmElm")
+        for predicate in ("yktb rsAlp Twylp", "y$rb mA' bArdA", "yqr> ktAbA jdydA")
+        for time in ("Alywm", "fy AlmsA'", "kl SbAH")
+    ]
+    with pytest.raises(InputError, match="Arabic in Latin script, use the tag ar-Latn"):
+        check_text(buckwalter, "a.ar", "ar")
+    check_text(buckwalter, "a.ar", "ar-Latn")
+
+
 def test_a_short_misaligned_passage_and_empty_lines_pass():
     check_lines(ENGLISH, TURKISH[:500] + TURKISH[501:530] + [""] + TURKISH[530:])
     check_lines(ENGLISH, [line if index % 3 else "" for index, line in enumerate(TURKISH)])

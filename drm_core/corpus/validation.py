@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import regex
+from babel import localedata
 
 from drm_core.corpus.reading import ParallelLines
 from drm_core.corpus.unspaced_text import find_unspaced_text, sample_lines
-from drm_core.io.languages import get_base_language, get_language_name, remove_region
+from drm_core.io.languages import get_base_language, get_language_name, get_script, remove_region
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 
@@ -31,6 +33,9 @@ _SIMILAR_LANGUAGES = [
     "uz uzs",
 ]
 _GROUPS = {code: group.split()[0] for group in _SIMILAR_LANGUAGES for code in group.split()}
+# The scripts that serve as the second script of several languages.
+_SHARED_SCRIPTS = {"Latn": "Latin", "Cyrl": "Cyrillic", "Arab": "Arabic", "Deva": "Devanagari"}
+_NO_LANGUAGE = "zxx"
 
 _MAX_LOCAL_OFFSET = 3
 _MIN_SHIFTED_LINES = 25
@@ -45,6 +50,15 @@ class Shift(NamedTuple):
     offset: int
 
 
+def _find_other_script(lines: list[str], language: str) -> str | None:
+    """Return the shared script of most letters in `lines`, unless it is that of `language`."""
+    letters = "".join(filter(str.isalpha, "".join(sample_lines(lines))))
+    for script in _SHARED_SCRIPTS.keys() - {get_script(language)}:
+        if 2 * len(regex.findall(rf"\p{{{script}}}", letters)) > len(letters):
+            return script
+    return None
+
+
 def identify_wrong_language(lines: list[str], language: str) -> str | None:
     """Return the language that most of `lines` are in, if almost none is in `language`."""
     sample = [
@@ -53,6 +67,10 @@ def identify_wrong_language(lines: list[str], language: str) -> str | None:
     base = get_base_language(language)
     # The identifier knows most languages only in their usual script.
     if len(sample) < _MIN_IDENTIFIED_LINES or remove_region(language) not in (base, "zh-Hant"):
+        return None
+    # Kurdish, Punjabi and Uzbek have a second standard script. Latin text is more often English.
+    script = _find_other_script(sample, language)
+    if script not in (None, "Latn") and localedata.exists(f"{base}_{script}"):
         return None
     import py3langid
 
@@ -77,16 +95,24 @@ def _check_segmentation(lines: list[str], name: str) -> None:
 def check_text(lines: list[str], name: str, language: str) -> None:
     """Raise InputError if `lines` are not in `language`, or are not segmented into words."""
     if actual := identify_wrong_language(lines, language):
-        raise InputError(_describe_wrong_language(name, language, actual))
+        raise InputError(_describe_wrong_language(lines, name, language, actual))
     _check_segmentation(lines, name)
 
 
-def _describe_wrong_language(name: str, expected: str, actual: str) -> str:
-    return (
-        f"Expected {get_language_name(expected)} ('{expected}') in {name}, but its text is in "
-        f"{get_language_name(actual)} ('{actual}'). Check the file, and `source_lang` and "
-        f"`target_lang`. {_OVERRIDE}"
-    )
+def _describe_wrong_language(lines: list[str], name: str, expected: str, actual: str) -> str:
+    language_name = get_language_name(expected)
+    found = f"{get_language_name(actual)} ('{actual}')"
+    sentences = [
+        f"Expected {language_name} ('{expected}') in {name}, but its text is in "
+        f"{'no recognised language' if actual == _NO_LANGUAGE else found}.",
+        "Check the file, and `source_lang` and `target_lang`.",
+    ]
+    if script := _find_other_script(lines, expected):
+        sentences.append(
+            f"For {language_name} in {_SHARED_SCRIPTS[script]} script, use the tag "
+            f"{get_base_language(expected)}-{script}."
+        )
+    return " ".join([*sentences, _OVERRIDE])
 
 
 def _measure_lengths(lines: list[str]) -> Array:
@@ -182,7 +208,7 @@ def check_parallel_text(
         )
     for side, name, expected, identified in zip(lines, names, languages, actual, strict=True):
         if identified:
-            raise InputError(_describe_wrong_language(name, expected, identified))
+            raise InputError(_describe_wrong_language(side, name, expected, identified))
         _check_segmentation(side, name)
     lengths = [_measure_lengths(side) for side in lines]
     # A translation's length follows its source's (Gale and Church 1993). In a corpus that is
