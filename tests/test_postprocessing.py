@@ -1,93 +1,42 @@
-"""Recasing, detokenising, and the standard scores that are computed from them."""
+"""Recasing, and the standard scores that are computed from them."""
 
 import subprocess
 
 import numpy as np
 import pytest
 import sacrebleu
-from hypothesis import given
-from hypothesis import strategies as st
-from sacremoses import MosesDetokenizer
 from support import BIN, write_lines
 
 from drm_core import Study
-from drm_core.corpus.detokenising import detokenise_line
+from drm_core.corpus.detokenising import SpacingModel
 from drm_core.corpus.recasing import Postprocessor, train_case_model
-from drm_core.corpus.tokenising import lowercase_text, tokenise_lines
+from drm_core.corpus.tokenising import lowercase_text
 from drm_core.io.nltk_data import find_corpus
 from drm_core.io.text import read_lines
 from drm_core.pipeline.tasks import HashedArgument
 from drm_core.studies.reordering.tasks.standard_scores import DIRECTORY, StandardScoring
 
-TOKENS = [
-    *[
-        "a",
-        "dogs",
-        "s",
-        "çay",
-        "l'",
-        "'s",
-        "3",
-        "4.5",
-        ".",
-        ",",
-        "?",
-        "!",
-        ":",
-        "%",
-        "$",
-        "(",
-        ")",
-        '"',
-        "'",
-        "-",
-        "x-y",
-        "ǂ",
-        "aǂ1",
-        "中",
-        "文",
-    ]
-]
 
-
-@given(st.lists(st.sampled_from(TOKENS), max_size=9), st.sampled_from(["en", "fr", "tr"]))
-def test_detokenising_agrees_with_moses(tokens, language):
-    expected = MosesDetokenizer(language).detokenize(tokens)
-    assert detokenise_line(" ".join(tokens), language) == expected
-
-
-@pytest.mark.parametrize(
-    ("language", "text"),
-    [
-        ("en", "He doesn't say \"Tom's\" (yet), and the dogs' bowl costs $5."),
-        ("tr", "Tom'un kedisi nerede?"),
-        ("fa", "او گفت: «می\u200cروم»، چرا؟"),
-        ("fr", "Qu'est-ce que l'homme veut ?"),
-        ("en", ""),
-    ],
-)
-def test_detokenising_undoes_tokenising(language, text):
-    assert detokenise_line(tokenise_lines([text], language, False)[0], language) == text
-
-
-def train_postprocessor(lines, language):
-    return Postprocessor(train_case_model([lines], np.arange(len(lines)), language), "en")
+def train_restorer(lines, language):
+    case_model = train_case_model([lines], np.arange(len(lines)), language)
+    postprocessor = Postprocessor(case_model, SpacingModel([], []), "en")
+    return lambda translation, source: postprocessor.restore_text(translation, source, source)
 
 
 def test_recasing_uses_the_word_its_predecessor_the_source_and_the_sentence_start():
     lines = ["Wir essen Brot .", "Sie essen , wir essen .", *["Das Essen ist gut ."] * 2]
-    restore_text = train_postprocessor(lines, "de").restore_text
+    restore_text = train_restorer(lines, "de")
     restored = restore_text('" wir essen das essen ! brot mit mcgee', "Bread with McGee")
     assert restored == '"Wir essen das Essen! Brot mit McGee'
 
 
 def test_turkish_has_a_dotted_capital_i():
-    restore_text = train_postprocessor(["Bu iyi ."], "tr").restore_text
+    restore_text = train_restorer(["Bu iyi ."], "tr")
     assert restore_text("iyi . ılık", "") == "İyi. Ilık"
 
 
 def test_a_lower_cased_corpus_stays_lower_cased():
-    assert train_postprocessor(["a b ."], "de").restore_text("b a .", "") == "b a."
+    assert train_restorer(["a b ."], "de")("b a .", "") == "b a."
 
 
 @pytest.mark.skipif(not find_corpus("comtrans"), reason="the comtrans corpus is absent")
@@ -95,7 +44,7 @@ def test_recasing_german_costs_little_bleu():
     """A stand-in for translations: references with unseen words and 30 % of the others wrong."""
     path = find_corpus("comtrans") / "alignment-de-en.txt"
     lines = read_lines(path, "latin-1")[::3][:20_500]
-    restore_text = train_postprocessor(lines[:20_000], "de").restore_text
+    restore_text = train_restorer(lines[:20_000], "de")
     references, rng = lines[20_000:], np.random.default_rng(0)
     vocabulary = set(lowercase_text(" ".join(lines[:20_000]), "de").split())
     translations = [
@@ -108,6 +57,23 @@ def test_recasing_german_costs_little_bleu():
         for flag in (False, True)
     )
     assert 25 < caseless < cased + 1.5
+
+
+def test_a_segmented_japanese_corpus_is_scored_unsegmented_with_mecab(tmp_path, cache_dir):
+    target = [f"私 は 犬 を {number} 匹 見 まし た 。" for number in range(40)]
+    study = Study.load(
+        source=write_lines(tmp_path / "text.en", [f"I saw {n} dogs." for n in range(40)]),
+        target=write_lines(tmp_path / "text.ja", target),
+        test_size=8,
+        tuning_runs=1,
+        jobs=1,
+        cache_dir=cache_dir,
+    )
+    perfect = study.data.corpus["test"]["target"]
+    scoring = StandardScoring(study.data, study.runner, [{("perfect", 1): perfect}])
+    assert scoring.scores.runs[0, 0] == pytest.approx(100)
+    assert "|tok:ja-mecab-" in scoring.signature
+    assert scoring.build_files()[f"{DIRECTORY}/perfect.1.txt"].startswith("私は犬を ")
 
 
 def test_sacrebleus_command_gives_the_standard_scores_from_the_files(tmp_path, cache_dir):

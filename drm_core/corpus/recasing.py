@@ -1,4 +1,4 @@
-"""Restoring the letter case of lower-cased translations."""
+"""Restoring the letter case and spacing of lower-cased, tokenised translations."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from drm_core.corpus.detokenising import detokenise_line
+from drm_core.corpus.copied_spans import find_copied_spans
+from drm_core.corpus.detokenising import Detokeniser, SpacingModel
 from drm_core.corpus.tokenising import lowercase_text
 from drm_core.utils.arrays import Array
 
@@ -71,24 +72,35 @@ def _select_commonest(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 class Postprocessor:
     """Turns the decoder's lower-cased tokens into cased, detokenised text."""
 
-    def __init__(self, model: CaseModel, source_language: str) -> None:
+    def __init__(self, model: CaseModel, spacing_model: SpacingModel, source_language: str) -> None:
         self._model, self._source_language = model, source_language
         self._spellings = dict(zip(model.keys, model.spellings, strict=True))
+        self._detokeniser = Detokeniser(spacing_model, model.language)
 
-    def restore_text(self, translation: str, source: str) -> str:
-        """`source` is tokenised and cased. A word that only it has keeps its spelling there."""
+    def restore_text(self, translation: str, source: str, raw_source: str) -> str:
+        """`source` is `raw_source` tokenised. Copied text keeps its spelling and spacing."""
         tokens, previous, restored = translation.split(), "", []
+        spans = find_copied_spans(tokens, raw_source, self._source_language)
+        for indices in sorted(spans, key=lambda indices: -indices.start):
+            tokens[indices.start : indices.stop] = [spans[indices]]
+        copied = {span: span for span in spans.values()}
         for token, is_start in zip(tokens, _mark_sentence_starts(tokens), strict=True):
             spelling = (
-                self._spellings.get(f"{previous} {token}")
+                copied.get(token)
+                or self._spellings.get(f"{previous} {token}")
                 or self._spellings.get(token)
                 or self._find_source_spelling(token, source)
             )
-            if is_start and spelling == token and self._model.capitalises_sentences:
+            if (
+                is_start
+                and spelling == token
+                and token not in copied
+                and self._model.capitalises_sentences
+            ):
                 spelling = self._capitalise(token)
             restored.append(spelling)
             previous = token
-        return detokenise_line(" ".join(restored), self._model.language)
+        return self._detokeniser.join_tokens(restored)
 
     def _find_source_spelling(self, token: str, source: str) -> str:
         words = lowercase_text(source, self._source_language).split()

@@ -1,4 +1,4 @@
-"""Detect text that is written without spaces between its words."""
+"""Text that is written without spaces between its words."""
 
 import numpy as np
 import regex
@@ -10,6 +10,9 @@ _UNSPACED_SCRIPTS = [
     (regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u200b]+"), 15),
 ]
 _MIN_UNSPACED_CHARACTERS = 50
+# Chinese and Japanese, with their full-width punctuation.
+_CJ_CHARACTER = r"[\p{Han}\p{Hiragana}\p{Katakana}・ー\u3001-\u303f\uff01-\uff65]"
+_SEGMENTATION_SPACE = regex.compile(rf" (?<={_CJ_CHARACTER} )(?={_CJ_CHARACTER})")
 
 
 def sample_lines(lines: list[str]) -> list[str]:
@@ -18,6 +21,11 @@ def sample_lines(lines: list[str]) -> list[str]:
     step = max(len(filled) / _SAMPLE_SIZE, 1)
     indices = np.arange(0, len(filled) - 0.5, step).astype(int)
     return list(dict.fromkeys(filled[index][:500] for index in indices))
+
+
+def remove_segmentation(line: str) -> str:
+    """Remove the spaces that a word segmenter put between Chinese or Japanese characters."""
+    return _SEGMENTATION_SPACE.sub("", line)
 
 
 def find_unspaced_text(lines: list[str]) -> str | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from drm_core.corpus.detokenising import SpacingModel
 from drm_core.corpus.recasing import CaseModel, Postprocessor
 from drm_core.metrics.scoring import SegmentStatistics, score_text_outputs
 from drm_core.utils.arrays import Array, Ragged
@@ -23,8 +24,10 @@ def restore_and_score(
     words: list[str],
     source_shards: list[list[str]],
     source_lines: Array,
+    raw_sources: list[str],
     source_language: str,
     case_model: CaseModel,
+    spacing_model: SpacingModel,
     references: list[list[str]],
     tokenizer: str,
 ) -> RestoredOutputs:
@@ -33,11 +36,12 @@ def restore_and_score(
     texts = pd.concat([pd.Series(decode_tokens(output, words), dtype="str") for output in outputs])
     text_indices, distinct_texts = pd.factorize(texts)
     line_indices, keys = pd.factorize(text_indices * len(sources) + texts.index.to_numpy())
-    postprocessor = Postprocessor(case_model, source_language)
+    postprocessor = Postprocessor(case_model, spacing_model, source_language)
     translations = distinct_texts.take(keys // len(sources)).tolist()
-    lines = list(
-        map(postprocessor.restore_text, translations, sources[keys % len(sources)], strict=True)
-    )
+    lines = [
+        postprocessor.restore_text(translation, sources[sentence], raw_sources[sentence])
+        for translation, sentence in zip(translations, (keys % len(sources)).tolist(), strict=True)
+    ]
     line_indices = line_indices.astype(np.int32).reshape(len(outputs), len(sources))
     restored = np.array(lines, object)[line_indices].tolist()
     statistics = score_text_outputs(restored, references, ["bleu"], "raw", tokenizer)

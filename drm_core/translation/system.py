@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
+from drm_core.corpus.copied_spans import copy_verbatim_spans
 from drm_core.corpus.recasing import Postprocessor
 from drm_core.corpus.tokenising import lowercase_text, tokenise_lines
 from drm_core.io.limits import MAX_TOKENS
@@ -58,7 +59,9 @@ class TranslationSystem:
         self.name, self._data, self._wordnet = data.name, data, wordnet
         self._device, self._trust_code, self._find_trees = device, trust_code, find_trees
         self._vocabulary = Vocabulary(data.words)
-        self._postprocessor = Postprocessor(data.case_model, data.source.language)
+        self._postprocessor = Postprocessor(
+            data.case_model, data.spacing_model, data.source.language
+        )
 
     @classmethod
     def load(
@@ -112,7 +115,7 @@ class TranslationSystem:
         first_number: int = 1,
     ) -> Iterator[Translation]:
         """Yield each line's translation. Messages count lines from `first_number`."""
-        settings = self._data.source
+        settings, raw_lines = self._data.source, lines
         # A corpus that came tokenised may not follow our tokeniser, so neither does its test set.
         lines = tokenise_lines(lines, settings.language, settings.is_tokenized and tokenized)
         tree_table = None
@@ -132,7 +135,9 @@ class TranslationSystem:
             if tree_table is not None:
                 batch_trees = tree_table[tree_table["line"].isin(rows)]
                 batch_trees = batch_trees.assign(line=np.searchsorted(rows, batch_trees["line"]))
-            translations = self._translate_batch([lines[row] for row in rows], batch_trees)
+            translations = self._translate_batch(
+                [lines[row] for row in rows], [raw_lines[row] for row in rows], batch_trees
+            )
             for index in indices:
                 yield next(translations) if lines[index] else Translation("", [], [])
 
@@ -151,17 +156,22 @@ class TranslationSystem:
             trees = self._find_trees(lines)
         return score_pairs(lines, trees, classifiers, settings, self._wordnet, self._device)
 
-    def _translate_batch(self, lines: list[str], trees: Any) -> Iterator[Translation]:
+    def _translate_batch(
+        self, lines: list[str], raw_lines: list[str], trees: Any
+    ) -> Iterator[Translation]:
         data = self._data
         pairs = self._score_pairs(lines, trees)
         lowered = [lowercase_text(line, data.source.language) for line in lines]
         source = self._vocabulary.encode_lines(lowered)
         decoder = query_model(data.model_index, source).create_decoder(data.weights, data.pop_limit)
         words = self._vocabulary.words
-        for row, line in enumerate(lines):
+        for row, (line, raw_line) in enumerate(zip(lines, raw_lines, strict=True)):
             nbest = decoder.translate(source.row(row), pairs.row(row))
             tokens = [words[word] for word in nbest.words.values.tolist()]
-            text = self._postprocessor.restore_text(" ".join(tokens), line)
+            repaired = copy_verbatim_spans(
+                tokens, nbest.links.tolist(), lowered[row].split(), raw_line, data.source.language
+            )
+            text = self._postprocessor.restore_text(" ".join(repaired), line, raw_line)
             yield Translation(text, tokens, mark_copied_words(nbest))
 
 

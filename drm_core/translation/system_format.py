@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from drm_core.corpus.detokenising import SpacingModel
 from drm_core.corpus.recasing import CaseModel
 from drm_core.translation.model_builders import ModelIndex
 from drm_core.translation.source_analysis import SourceSettings
@@ -28,6 +29,7 @@ class SystemData(NamedTuple):
     weights: Array
     pop_limit: int
     case_model: CaseModel
+    spacing_model: SpacingModel = SpacingModel([], [])  # version 1 has none
 
 
 def check_destination(directory: Path) -> None:

@@ -1,16 +1,20 @@
 """The column `sacrebleu`, and the files in translations/detokenised/ that it is computed from."""
 
+import hashlib
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from drm_core.corpus.detokenising import train_spacing_model
 from drm_core.corpus.recasing import train_case_model
+from drm_core.corpus.unspaced_text import remove_segmentation
 from drm_core.io.text import read_lines
 from drm_core.metrics.registry import METRICS
 from drm_core.metrics.systems import compute_system_scores
 from drm_core.metrics.tokenisers import select_tokenizer
 from drm_core.pipeline.runner import Runner
-from drm_core.pipeline.tasks import TaskOutput, create_task
+from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task
 from drm_core.statistics.resampling import Scores
 from drm_core.studies.reordering.tasks.data import DataPlan
 from drm_core.translation.standard_scores import restore_and_score
@@ -18,19 +22,26 @@ from drm_core.translation.standard_scores import restore_and_score
 DIRECTORY = "translations/detokenised"
 
 
+def _list_training_arguments(data: DataPlan) -> dict[str, Any]:
+    return {
+        "shards": data.tokenised["train"].target,
+        "lines": data.corpus["train"]["lines"],
+        "language": data.settings.languages[1],
+    }
+
+
 def plan_case_model(data: DataPlan) -> TaskOutput:
-    return create_task(
-        "recasing",
-        train_case_model,
-        shards=data.tokenised["train"].target,
-        lines=data.corpus["train"]["lines"],
-        language=data.settings.languages[1],
-    )
+    return create_task("recasing", train_case_model, **_list_training_arguments(data))
 
 
 def plan_postprocessing(data: DataPlan) -> dict[str, TaskOutput]:
     """Return the models of Postprocessor, by their field names in SystemData."""
-    return {"case_model": plan_case_model(data)}
+    lines = data.lines["train"].target
+    raw_lines = HashedArgument(lines, hashlib.sha256("\n".join(lines).encode()).hexdigest())
+    spacing_model = create_task(
+        "recasing", train_spacing_model, raw_lines=raw_lines, **_list_training_arguments(data)
+    )
+    return {"case_model": plan_case_model(data), "spacing_model": spacing_model}
 
 
 def select_study_tokenizer(data: DataPlan) -> str:
@@ -55,7 +66,7 @@ class StandardScoring:
 
     @cached_property
     def references(self) -> list[list[str]]:
-        """The references as the user's files have them."""
+        """The references of the user's files, but unsegmented, as the translations are."""
         settings = self._data.settings
         first = self._select_test_lines(self._data.lines[self._origin].target)
         references = [first]
@@ -63,11 +74,15 @@ class StandardScoring:
             # sacrebleu's command has no missing references, and a duplicate changes no count.
             lines = self._select_test_lines(read_lines(path, settings.encoding))
             references.append([line or other for line, other in zip(lines, first, strict=True)])
-        return references
+        return [list(map(remove_segmentation, lines)) for lines in references]
+
+    @cached_property
+    def _sources(self) -> list[str]:
+        return self._select_test_lines(self._data.lines[self._origin].source)
 
     @cached_property
     def _restored(self) -> list[TaskOutput]:
-        data = self._data
+        data, models = self._data, plan_postprocessing(self._data)
         return [
             create_task(
                 "recasing",
@@ -76,10 +91,11 @@ class StandardScoring:
                 words=data.corpus["words"],
                 source_shards=data.tokenised[self._origin].source,
                 source_lines=data.corpus["test"]["lines"],
+                raw_sources=self._sources,
                 source_language=data.settings.languages[0],
                 references=self.references,
                 tokenizer=self._tokenizer,
-                **plan_postprocessing(data),
+                **models,
             )
             for batch in self._batches
         ]
@@ -110,7 +126,7 @@ class StandardScoring:
 
     def build_files(self) -> dict[str, str]:
         """Map each file's path in the run directory to its text."""
-        files = {"source": self._select_test_lines(self._data.lines[self._origin].source)}
+        files = {"source": self._sources}
         for number, lines in enumerate(self.references, 1):
             files["reference" if number == 1 else f"reference.{number}"] = lines
         for batch, restored in zip(self._batches, self._restored, strict=True):
