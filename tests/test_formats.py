@@ -3,21 +3,19 @@
 import bz2
 import csv
 import gzip
-import io
+import json
 import lzma
 import tracemalloc
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import write_lines
 
 from drm_core import InputError, Settings
-from drm_core.corpus import columns, reading, tmx
+from drm_core.corpus import columns, reading, xml_formats
 from drm_core.corpus.tokenising import tokenise_lines
-from drm_core.io.delimited import iterate_rows, split_lines
 from drm_core.io.limits import SizeLimit
 from drm_core.studies.reordering.tasks.data import DataPlan
 
@@ -211,19 +209,89 @@ def test_tmx_in_a_multibyte_encoding(tmp_path):
     assert load_pairs(path) == (("en", "ko"), [("boat", "배")])
 
 
-cells = st.text('a" ,\t', min_size=1).map(lambda text: f"x{text}x")
+def write_records(path, records):
+    if path.suffix == ".parquet":
+        pd.DataFrame(records).to_parquet(path)
+        return path
+    is_document = path.name.startswith("list")
+    return write_lines(path, [json.dumps(records)] if is_document else map(json.dumps, records))
 
 
-@given(st.lists(st.lists(cells | st.just("x\nx"), min_size=2, max_size=3), min_size=1))
-def test_cells_round_trip_whether_or_not_they_were_quoted(rows):
-    def parse_rows(text):
-        rows = iterate_rows(lambda: split_lines([text]), "\t", "")
-        return [[cell.strip() for cell in cells] for _, cells in rows]
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json", "list.json", "train-00000.parquet"])
+def test_hugging_faces_layouts(tmp_path, name):
+    records = [{"id": "x", "translation": {"tr": tr, "en": en}} for en, tr in PAIRS]
+    assert load_pairs(write_records(tmp_path / name, records)) == (("en", "tr"), PAIRS)
+    languages = {"source_lang": "en", "target_lang": "tr"}
+    for keys in ("target", "source"), ("tur", "eng"):
+        records = [dict(zip(keys, pair, strict=True)) for pair in REVERSED]
+        assert load_pairs(write_records(tmp_path / name, records), **languages)[1] == PAIRS
+    with pytest.raises(InputError, match="more than two columns"):
+        load_pairs(
+            write_records(tmp_path / name, [{"a": "b", "c": "d", "e": "f"}] * 2), **languages
+        )
 
-    csv.writer(stream := io.StringIO(), delimiter="\t").writerows(rows)
-    assert parse_rows(stream.getvalue()) == rows
-    plain = [['"' + cell.translate({9: None, 10: None}) for cell in row] for row in rows]
-    assert parse_rows("\n".join(map("\t".join, plain))) == plain
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_a_file_of_records_for_each_language(tmp_path, suffix):
+    source = write_records(tmp_path / f"a.en.{suffix}", [{"id": 1, "text": en} for en, _ in PAIRS])
+    target = write_records(tmp_path / f"a.tr.{suffix}", [{"cümle": tr} for _, tr in PAIRS])
+    assert load_pairs(source, target=target) == (("en", "tr"), PAIRS)
+    with pytest.raises(InputError, match="must have one key `text` or `tr`"):
+        load_pairs(source, target=write_records(target, [{"a": "b", "c": "d"}]))
+
+
+@pytest.mark.parametrize("suffix", ["sgm", "xml", "txt"])
+def test_sgml_segments_are_read_and_paired_by_their_ids(tmp_path, suffix):
+    def write_sgml(language, segments):
+        lines = [
+            '<?xml version="1.0"?>',
+            "<refset>",
+            '<DOC sysid="ref" docid="d">',
+            "<p>",
+            segments,
+        ]
+        return write_lines(tmp_path / f"test.{language}.{suffix}", [*lines, "</p></DOC></refset>"])
+
+    source = write_sgml("en", '<seg id="1"> R&D &amp; 1 < 2\n&quot;</seg>\n<seg id="2">b</seg>')
+    target = write_sgml("tr", '<seg id=1>x &copy</seg><seg id="2"/>')
+    assert load_pairs(source, target=target) == (
+        ("en", "tr"),
+        [('R&D & 1 < 2 "', "x &copy"), ("b", "")],
+    )
+    for segments, message in (
+        ('<seg id="2">y</seg><seg id="1">x</seg>', "Segment 1 is d/1 in .* but d/2"),
+        ('<seg id="1">x\n<seg id="2">y</seg>', "line 5: <seg> and </seg> do not match"),
+    ):
+        with pytest.raises(InputError, match=message):
+            load_pairs(source, target=write_sgml("tr", segments))
+
+
+def test_wmt_xml_pairs_the_source_with_the_first_reference(tmp_path):
+    text = """<dataset><collection><doc id="a">
+    <src lang="tr"><p><seg id="1">bir</seg><seg id="2">iki &amp;</seg></p></src>
+    <hyp lang="en" system="x"><p><seg id="1">wrong</seg></p></hyp>
+    <ref lang="en" translator="A"><p><seg id="2">two</seg><seg id="1">one</seg></p></ref>
+    <ref lang="en" translator="B"><p><seg id="1">other</seg></p></ref></doc>
+    <doc id="b"><src lang="tr"><p><seg id="1">üç</seg></p></src></doc></collection></dataset>"""
+    path = write_lines(tmp_path / "test.xml", [text])
+    expected = ("en", "tr"), [("one", "bir"), ("two", "iki &"), ("", "üç")]
+    assert load_pairs(path) == expected
+    assert load_pairs(path, target=path, source_lang="en", target_lang="tr") == expected
+
+
+def test_the_shared_samples_of_each_format_agree(shared):
+    directory = shared / "inputs/faults-2"
+    languages, pairs = load_pairs(directory / "corpus-wmt-xml/test.en-de.xml")
+    assert (languages, len(drop_incomplete(pairs))) == (("en", "de"), 320)
+    for path in (directory / "corpus-hugging-face").iterdir():
+        assert load_pairs(path) == (languages, pairs)
+    target = directory / "corpus-sgml/test-ref.de.sgm"
+    assert load_pairs(target.with_name("test-src.en.sgm"), target=target) == (languages, pairs[:30])
+
+
+def test_a_first_pair_with_an_empty_side_keeps_its_line(tmp_path):
+    pairs = [("Alone", ""), *PAIRS]
+    assert load_pairs(write_lines(tmp_path / "en-tr.tsv", map("\t".join, pairs)))[1] == pairs
 
 
 def test_one_language_alone_is_refused(tmp_path):
@@ -265,7 +333,11 @@ def test_the_shared_samples_load_completely(shared):
 def test_a_file_past_a_limit_is_refused_without_being_loaded(
     tmp_path, monkeypatch, name, fragment, message
 ):
-    for module, constant in ((columns, "TEXT_LIMIT"), (reading, "TEXT_LIMIT"), (tmx, "TMX_LIMIT")):
+    for module, constant in (
+        (columns, "TEXT_LIMIT"),
+        (reading, "TEXT_LIMIT"),
+        (xml_formats, "XML_LIMIT"),
+    ):
         monkeypatch.setattr(module, constant, SizeLimit(20_000_000, 2_000_000))
     path = tmp_path / name
     path.write_bytes(gzip.compress(fragment * (10**6 // len(fragment))) * 25)
@@ -285,10 +357,11 @@ def test_an_oversized_tmx_unit_is_refused(tmp_path):
         load_pairs(path)
 
 
-def test_xml_entities_can_neither_expand_exponentially_nor_read_files(tmp_path):
+@pytest.mark.parametrize("name", ["a.tmx", "a.xml"])
+def test_xml_entities_can_neither_expand_exponentially_nor_read_files(tmp_path, name):
     laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     secret = write_lines(tmp_path / "secret", ["x"])
     for entities in (f'<!ENTITY e0 "ha">{laughs}', f'<!ENTITY e9 SYSTEM "{secret.as_uri()}">'):
-        path = write_lines(tmp_path / "a.tmx", [f"<!DOCTYPE tmx [{entities}]><tmx>&e9;</tmx>"])
+        path = write_lines(tmp_path / name, [f"<!DOCTYPE tmx [{entities}]><tmx>&e9;</tmx>"])
         with pytest.raises(InputError, match="not well-formed"):
             load_pairs(path)

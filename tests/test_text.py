@@ -24,7 +24,7 @@ def prepare_lines(lines, language):
 
 def read_pairs(directory, name, encoding="utf-8", suffix=""):
     lines = read_parallel(
-        directory / f"{name}.en{suffix}", directory / f"{name}.tr{suffix}", encoding
+        directory / f"{name}.en{suffix}", directory / f"{name}.tr{suffix}", ("en", "tr"), encoding
     )
     return list(
         zip(prepare_lines(lines.source, "en"), prepare_lines(lines.target, "tr"), strict=True)

@@ -1,115 +1,51 @@
-"""A parallel text in the columns of a table: TSV, CSV, .xlsx, or fast_align's `|||` format.
+"""Choose the columns of a table that hold a parallel text, or one side of it.
 
 The source and target are the columns that `columns` or a header names, or the only two.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
-from pathlib import Path
 from textwrap import shorten
-from typing import NamedTuple
 
-from drm_core.io.delimited import Rows, iterate_rows, split_lines
+from drm_core.io.delimited import Table
 from drm_core.io.languages import find_languages_in_name, match_language, parse_language_heading
 from drm_core.io.limits import TEXT_LIMIT
-from drm_core.io.text import Readable, check_size, iterate_text
-from drm_core.io.workbooks import open_sheets
+from drm_core.io.table_formats import MissingColumnError, count_cells, open_table
+from drm_core.io.text import Readable
 from drm_core.utils.errors import InputError
 
 Columns = Sequence[int | str]  # the source's and the target's: a number from 1, or a heading
 
-_PREVIEW_ROWS = 100
 _ROLE_HEADINGS = [
     re.compile(rf"(?:{role})(?:[-_ ]?(?:text|sentence|segment))?", re.IGNORECASE)
     for role in ("source|src", "target|tgt|trg|translation")
 ]
+_TEXT_HEADINGS = "text", "sentence", "segment"
 # Tatoeba's exports have a third column with each pair's Creative Commons licence.
 _LICENCE = re.compile(r"CC(?:0|[- ]BY)\b")
 _NUMBER_OR_URL = re.compile(r"[-+\d.,]+|https?://\S+")
 _MIN_LABEL_ROWS, _MAX_LABEL_COUNT = 30, 3
 
 
-class _Table(NamedTuple):
-    open_rows: Callable[[], Rows]
-    first_number: int  # of the first row with two non-empty cells; earlier rows are titles
-    first_row: list[str]
-    second_row: list[str]
-
-
-def _count_cells(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
 def _get_cell(row: list[str], index: int) -> str:
     return row[index].strip() if index < len(row) else ""
 
 
-def _select_splitter(file: Readable, encoding: str) -> Callable[[], Rows]:
-    """Return a function that yields the rows, split at the separator that most rows contain."""
-    check_size(file, limit=TEXT_LIMIT)
-
-    def open_rows(separator: str, limit: int | None = None) -> Rows:
-        def open_lines() -> Iterator[str]:
-            return islice(split_lines(iterate_text(file, encoding)), limit)
-
-        if separator == "|||":
-            return enumerate((line.split(separator) for line in open_lines()), 1)
-        return iterate_rows(open_lines, separator, str(file))
-
-    def list_widths(separator: str) -> list[int]:
-        return [len(row) for _, row in open_rows(separator, _PREVIEW_ROWS) if _count_cells(row)]
-
-    for separator in ("\t", "|||"):
-        widths = list_widths(separator)
-        if 2 * sum(width > 1 for width in widths) > len(widths):
-            return lambda: open_rows(separator)
-    if ".csv" in file.name.lower():
-        # Sentences contain commas, so the separator must give all rows but a title one width.
-        separators = [
-            separator
-            for separator in ",;"
-            if (widths := list_widths(separator))
-            and widths[-1] > 1
-            and set(widths[1:]) <= {widths[-1]}
-        ]
-        if len(separators) == 1:
-            return lambda: open_rows(separators[0])
-        raise InputError(
-            f"{file}: cannot tell whether commas or semicolons separate the columns. Every row "
-            "must have the same number of cells. Save the table as tab-separated text or .xlsx."
-        )
-    raise InputError(
-        f"{file} is not a TMX file, an OPUS zip, a .csv or .xlsx table, or text with a tab or ||| "
-        "between the two languages. If it holds one language, "
-        "give the other side's file as `target`."
-    )
-
-
 @contextmanager
-def _open_table(file: Readable, encoding: str) -> Iterator[_Table]:
-    def preview_table(open_rows: Callable[[], Rows]) -> _Table:
-        rows = [entry for entry in islice(open_rows(), _PREVIEW_ROWS) if _count_cells(entry[1]) > 1]
-        if not rows:
-            raise InputError(f"{file} has no two columns of text in its first rows.")
-        first, second = ([cell.strip() for cell in row] for _, row in [*rows, (0, [])][:2])
-        return _Table(open_rows, rows[0][0], first, second)
-
-    if not (isinstance(file, Path) and file.suffix.lower() == ".xlsx"):
-        yield preview_table(_select_splitter(file, encoding))
-        return
-    with open_sheets(file) as sheets:
-        titles = [
-            title
-            for title, open_rows in sheets.items()
-            if any(_count_cells(row) > 1 for _, row in islice(open_rows(), _PREVIEW_ROWS))
-        ]
-        if len(titles) != 1:
-            raise InputError(
-                f"{file} must have one sheet with two or more columns, but has {titles or 'none'}."
-            )
-        yield preview_table(sheets[titles[0]])
+def _open_table(file: Readable, encoding: str) -> Iterator[Table]:
+    try:
+        with open_table(file, encoding, TEXT_LIMIT) as table:
+            if len(table.header) < 2:
+                raise MissingColumnError(str(file))
+            yield table
+    except MissingColumnError:
+        raise InputError(
+            f"{file} has no two columns of text. They may be separated by a tab or |||, or in a "
+            ".csv file by commas or semicolons, with the same number of cells in every row. If it "
+            "holds one language, give the other side's file as `target`."
+        ) from None
 
 
 def _describe_row(row: list[str]) -> str:
@@ -119,17 +55,24 @@ def _describe_row(row: list[str]) -> str:
     return "".join(f"\n  {n}: {shorten_cell(cell)}" for n, cell in enumerate(row[:20], 1))
 
 
-def _list_headings(table: _Table) -> list[str]:
-    """Return the first row, without cells that the next row repeats: those are data."""
-    return [
-        "" if cell == _get_cell(table.second_row, index) else cell
-        for index, cell in enumerate(table.first_row)
-    ]
+def _list_headings(table: Table) -> list[str]:
+    """Return the first row, with "" for a cell that cannot be a heading."""
+    if any(cell.startswith("translation.") for cell in table.header):  # Hugging Face's layout
+        return [cell.partition("translation.")[2] for cell in table.header]
+    rows = islice(table.open_rows(), table.header_line + 100)
+    body = (row for number, row in rows if number > table.header_line and count_cells(row) > 1)
+    second_row, headings = next(body, []), []
+    for index, cell in enumerate(table.header):
+        below = _get_cell(second_row, index)
+        # `id` and `no` more often head a column of numbers than Indonesian or Norwegian.
+        is_data = cell == below or (below.isdigit() and cell.lower() in ("id", "no"))
+        headings.append("" if is_data else cell)
+    return headings
 
 
-def _resolve_columns(table: _Table, columns: Columns, file: Readable) -> list[int]:
+def _resolve_columns(table: Table, columns: Columns, file: Readable) -> list[int]:
     """Convert `columns` to indices from 0."""
-    headings, indices = [cell.casefold() for cell in table.first_row], []
+    headings, indices = [cell.casefold() for cell in table.header], []
     for column in columns:
         if isinstance(column, int) and 1 <= column <= len(headings):
             indices.append(column - 1)
@@ -138,31 +81,32 @@ def _resolve_columns(table: _Table, columns: Columns, file: Readable) -> list[in
         else:
             raise InputError(
                 f"`columns` has {column!r}, which must identify exactly one column of {file}. "
-                f"Row {table.first_number} has:{_describe_row(table.first_row)}"
+                f"Its first row has:{_describe_row(table.header)}"
             )
     if indices[0] == indices[1]:
         raise InputError(f"`columns` gives column {indices[0] + 1} as both source and target.")
     return indices
 
 
-def _find_role_columns(table: _Table) -> list[list[int]]:
+def _find_role_columns(headings: list[str]) -> list[list[int]]:
     """Return the indices of the columns headed `source`, and of those headed `target`."""
-    headings = list(enumerate(_list_headings(table)))
-    return [[i for i, cell in headings if role.fullmatch(cell)] for role in _ROLE_HEADINGS]
+    return [
+        [i for i, cell in enumerate(headings) if role.fullmatch(cell)] for role in _ROLE_HEADINGS
+    ]
 
 
-def _find_language_columns(table: _Table, languages: tuple[str, str]) -> list[list[int]]:
+def _find_language_columns(headings: list[str], languages: Sequence[str]) -> list[list[int]]:
     """Return, for each language, the indices of the columns headed by its name or tag."""
-    tags = list(map(parse_language_heading, _list_headings(table)))
+    tags = list(map(parse_language_heading, headings))
     matches = [match_language(language, filter(None, tags)) for language in languages]
     return [[index for index, tag in enumerate(tags) if tag in match] for match in matches]
 
 
-def _are_inapplicable(columns: Columns, table: _Table) -> bool:
+def _are_inapplicable(columns: Columns, table: Table) -> bool:
     """Whether the table has two columns, and `columns` describes a wider one."""
-    valid = {1, 2, *(cell.casefold() for cell in table.first_row)}
+    valid = {1, 2, *(cell.casefold() for cell in table.header)}
     keys = {column.strip().casefold() if isinstance(column, str) else column for column in columns}
-    return _count_cells(table.first_row) == len(table.first_row) == 2 and not keys <= valid
+    return count_cells(table.header) == len(table.header) == 2 and not keys <= valid
 
 
 def list_table_languages(file: Readable, encoding: str, columns: Columns | None) -> list[str]:
@@ -173,13 +117,7 @@ def list_table_languages(file: Readable, encoding: str, columns: Columns | None)
     with _open_table(file, encoding) as table:
         headings = _list_headings(table)
         if not columns or _are_inapplicable(columns, table):
-            # `id` and `no` more often head a column of numbers than Indonesian or Norwegian.
-            texts = (
-                cell
-                for index, cell in enumerate(headings)
-                if not _get_cell(table.second_row, index).isdigit()
-            )
-            return named or [tag for cell in texts if (tag := parse_language_heading(cell))]
+            return named or [tag for cell in headings if (tag := parse_language_heading(cell))]
         indices = _resolve_columns(table, columns, file)
     tags = [tag for index in indices if (tag := parse_language_heading(headings[index]))]
     return tags if len(tags) == 2 else named[:: 1 if indices[0] < indices[1] else -1]
@@ -195,11 +133,11 @@ def _is_reversed(name: str, languages: tuple[str, str]) -> bool:
     return count_matches(named[::-1]) > count_matches(named)
 
 
-def _find_only_columns(table: _Table, file: Readable) -> list[int]:
+def _find_only_columns(table: Table, file: Readable) -> list[int]:
     """Return the indices of the two columns that have text. Refuse a table with more."""
-    indices = [index for index, cell in enumerate(table.first_row) if cell][:2]
+    indices = [index for index, cell in enumerate(table.header) if cell][:2]
     for number, row in table.open_rows():
-        if number < table.first_number or (len(row) == 2 and indices == [0, 1]):
+        if number < table.header_line or (len(row) == 2 and indices == [0, 1]):
             continue
         others = [cell.strip() for index, cell in enumerate(row) if index not in indices]
         if any(others) and not (len(row) == 3 and indices == [0, 1] and _LICENCE.match(others[0])):
@@ -212,10 +150,11 @@ def _find_only_columns(table: _Table, file: Readable) -> list[int]:
 
 
 def _select_columns(
-    table: _Table, file: Readable, languages: tuple[str, str], columns: Columns | None
+    table: Table, file: Readable, languages: tuple[str, str], columns: Columns | None
 ) -> tuple[list[int], bool]:
     """Return the indices of the source and target columns, and whether there is a header."""
-    by_language, by_role = _find_language_columns(table, languages), _find_role_columns(table)
+    headings = _list_headings(table)
+    by_language, by_role = _find_language_columns(headings, languages), _find_role_columns(headings)
     if columns:
         indices = _resolve_columns(table, columns, file)
         is_named = any(isinstance(column, str) for column in columns)
@@ -241,7 +180,7 @@ def read_table(
         indices, has_header = _select_columns(table, file, languages, columns)
         sides: list[list[str]] = [[], []]
         for number, row in table.open_rows():
-            if number > table.first_number or not has_header:
+            if number > table.header_line or not has_header:
                 for lines, index in zip(sides, indices, strict=True):
                     lines.append(_get_cell(row, index))
     for lines, index in zip(sides, indices, strict=True):
@@ -253,6 +192,23 @@ def read_table(
                 "the table has no second language. If it is text, set `columns`."
             )
     return sides
+
+
+def read_text_column(file: Readable, language: str, encoding: str) -> list[str]:
+    """Return the only column, or the one headed by `language` or `text`, of JSON or Parquet."""
+    with open_table(file, encoding, TEXT_LIMIT) as table:
+        headings = _list_headings(table)
+        indices = _find_language_columns(headings, [language])[0] or [
+            index
+            for index, heading in enumerate(headings)
+            if len(headings) == 1 or heading.lower() in _TEXT_HEADINGS
+        ]
+        if len(indices) != 1:
+            raise InputError(
+                f"{file} must have one key `text` or `{language}`, but has {table.header[:20]}. "
+                "If it holds both languages, give it as the source and omit the target."
+            )
+        return [row[0].strip() for _, row in table.select_cells(indices)]
 
 
 def _is_metadata(lines: list[str]) -> bool:

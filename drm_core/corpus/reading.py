@@ -1,11 +1,13 @@
-"""Read a parallel text: two line-aligned files, or one table, TMX file or OPUS zip."""
+"""Read a parallel text: a file for each language, or one table, XML file or OPUS zip."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from drm_core.corpus.columns import Columns, list_table_languages, read_table
-from drm_core.corpus.tmx import list_tmx_languages, read_tmx
+from drm_core.corpus.columns import Columns, list_table_languages, read_table, read_text_column
+from drm_core.corpus.sgml import check_segment_ids, is_sgml, read_sgml
+from drm_core.corpus.xml_formats import is_tmx, list_xml_languages, read_xml
 from drm_core.io.languages import (
     get_base_language,
     infer_file_language,
@@ -13,10 +15,12 @@ from drm_core.io.languages import (
     remove_region,
 )
 from drm_core.io.limits import TEXT_LIMIT
-from drm_core.io.text import Readable, check_size, list_members, read_lines
+from drm_core.io.table_formats import RECORD_FORMATS
+from drm_core.io.text import Readable, check_size, get_format, list_members, read_lines
 from drm_core.utils.errors import InputError
 
 OptionalLanguages = tuple[str | None, str | None]
+_FORMAT_SUFFIX = re.compile(rf"\.(?:sgml?|xml|{'|'.join(RECORD_FORMATS)})\b", re.IGNORECASE)
 
 
 class ParallelLines(NamedTuple):
@@ -24,8 +28,12 @@ class ParallelLines(NamedTuple):
     target: list[str]
 
 
-def _is_tmx(file: Readable) -> bool:
-    return ".tmx" in file.name.lower()
+def _is_multilingual_xml(file: Readable) -> bool:
+    return is_tmx(file) or (get_format(file) == "xml" and not is_sgml(file))
+
+
+def _infer_side_language(file: Readable) -> str | None:
+    return infer_file_language(Path(_FORMAT_SUFFIX.sub("", file.name)))
 
 
 def _index_members(members: list[Readable], archive: Path) -> dict[str, Readable]:
@@ -42,8 +50,8 @@ def _list_languages(path: Path, encoding: str, columns: Columns | None) -> list[
     members = list_members(path)
     if len(members) != 1:
         return list(_index_members(members, path))
-    if _is_tmx(members[0]):
-        return list_tmx_languages(members[0])
+    if _is_multilingual_xml(members[0]):
+        return list_xml_languages(members[0])
     return list_table_languages(members[0], encoding, columns)
 
 
@@ -58,7 +66,7 @@ def infer_languages(
         return declared
     inferred: Sequence[str | None]
     if len(paths) == 2:
-        inferred = [tag and remove_region(tag) for tag in map(infer_file_language, paths)]
+        inferred = [tag and remove_region(tag) for tag in map(_infer_side_language, paths)]
     else:
         full_tags = _list_languages(paths[0], encoding, columns)
         tags = list(dict.fromkeys(map(remove_region, full_tags)))
@@ -88,7 +96,7 @@ def read_corpus(
     Unless `is_only_corpus`, a two-column table ignores `columns` that describe a wider table.
     """
     if len(paths) == 2:
-        return read_parallel(paths[0], paths[1], encoding)
+        return read_parallel(paths[0], paths[1], languages, encoding)
     members = list_members(paths[0])
     if len(members) != 1:
         files = _index_members(members, paths[0])
@@ -96,9 +104,11 @@ def read_corpus(
             _select_member(files, language, side, paths[0])
             for language, side in zip(languages, ("source", "target"), strict=True)
         )
-        return read_parallel(source, target, encoding)
-    if _is_tmx(members[0]):
-        return ParallelLines(*read_tmx(members[0], languages))
+        return read_parallel(source, target, languages, encoding)
+    if _is_multilingual_xml(members[0]):
+        return ParallelLines(
+            *read_xml(members[0], {"source": languages[0], "target": languages[1]})
+        )
     return ParallelLines(*read_table(members[0], languages, encoding, columns, is_only_corpus))
 
 
@@ -117,9 +127,26 @@ def _select_member(files: dict[str, Readable], language: str, side: str, archive
     return files[tags[0]]
 
 
-def read_parallel(source: Readable, target: Readable, encoding: str) -> ParallelLines:
-    check_size(target, limit=TEXT_LIMIT)  # before the source is loaded
-    sides = [read_lines(path, encoding) for path in (source, target)]
+def read_side(file: Readable, language: str, encoding: str, side: str = "target") -> list[str]:
+    """Return the segments in `language` of plain text, SGML, XML, JSON or Parquet."""
+    if get_format(file) in RECORD_FORMATS:
+        return read_text_column(file, language, encoding)
+    if _is_multilingual_xml(file):
+        return read_xml(file, {side: language})[0]
+    return read_sgml(file, encoding)[1] if is_sgml(file) else read_lines(file, encoding)
+
+
+def read_parallel(
+    source: Readable, target: Readable, languages: tuple[str, str], encoding: str
+) -> ParallelLines:
+    # Refuse a large target before the source is loaded.
+    check_size(target, has_lines=False, limit=TEXT_LIMIT)
+    sides = [
+        read_side(source, languages[0], encoding, "source"),
+        read_side(target, languages[1], encoding),
+    ]
+    if is_sgml(source) and is_sgml(target):
+        check_segment_ids(source, target, encoding)
     pair_count = min(map(len, sides))
     if any(line.strip() for lines in sides for line in lines[pair_count:]):
         raise InputError(

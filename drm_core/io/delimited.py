@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from drm_core.io.limits import MAX_LINE_BYTES
 from drm_core.utils.errors import InputError
@@ -13,6 +14,23 @@ Rows = Iterator[tuple[int, list[str]]]  # the number of a row's first line, and 
 # A quoted cell may hold tabs or line breaks. With both, it is two stray marks in different rows.
 _CELL = r'(?: *+"(?:(?:[^"\t]++|"")*+|(?:[^"\n]++|"")*+)" *+\r?|[^"\t\n]*+)'
 _QUOTED_RECORD = re.compile(rf"(?:{_CELL}\t)*+{_CELL}")
+_MARKDOWN_RULE = re.compile(r"\|?(\s*:?-+:?\s*\|)+(\s*:?-+:?)?")
+_MARKDOWN_EMPHASIS = re.compile(r"(?<![^|])\s*(\*\*|__|`)([^|]+)\1\s*(?![^|])")  # of a whole cell
+
+
+class Table(NamedTuple):
+    header: list[str]
+    header_line: int  # 0 if the format stores the header apart from the rows
+    open_rows: Callable[[], Rows]  # every row, as it is
+    select_cells: Callable[[list[int]], Rows]  # the cells at these indices, below the header
+    separator: str | None = None
+
+
+def _remove_markdown(line: str) -> str:
+    if _MARKDOWN_RULE.fullmatch(line := line.strip()):
+        return "\n"
+    line = line[1:-1] if line.startswith("|") and line.endswith("|") else line
+    return _MARKDOWN_EMPHASIS.sub(r"\2", line) + "\n"
 
 
 def _is_quoted(lines: Iterable[str]) -> bool:
@@ -38,12 +56,14 @@ def iterate_rows(open_lines: Callable[[], Iterable[str]], separator: str, name: 
     Spreadsheets quote tab-separated cells but scripts do not, so such lines are read twice: first
     to decide whether a quotation mark is text. `name` identifies the file in error messages.
     """
-    if separator == "\t" and not _is_quoted(open_lines()):
-        yield from enumerate((line.split("\t") for line in open_lines()), 1)
+    if separator == "|||" or (separator == "\t" and not _is_quoted(open_lines())):
+        yield from enumerate((line.split(separator) for line in open_lines()), 1)
         return
     lines = (line.removesuffix("\r").replace("\r", " ") + "\n" for line in open_lines())
     if separator == WHITESPACE:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    elif separator == "|":
+        lines = (_remove_markdown(line) for line in lines)
     csv.field_size_limit(MAX_LINE_BYTES)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line_number = 1

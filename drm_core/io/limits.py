@@ -2,12 +2,21 @@
 
 from typing import NamedTuple
 
+from drm_core.utils.errors import InputError
+
 
 class SizeLimit(NamedTuple):
     """The maximum size of a file, after decompression."""
 
     byte_count: int
     line_count: int
+
+    def check_counts(self, file: object, byte_count: int, line_count: int) -> None:
+        if byte_count > self.byte_count or line_count > self.line_count:
+            raise InputError(
+                f"{file} is over the limit of {self.byte_count:,} bytes, uncompressed, "
+                f"or {self.line_count:,} lines. Use a subset of it."
+            )
 
 
 DEFAULT_POP_LIMITS = {"hiero": 650, "phrase": 400}  # of `drm decode`

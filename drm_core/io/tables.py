@@ -1,17 +1,25 @@
 """Read the named columns of a user's table, and format ours as CSV."""
 
 import re
+from collections.abc import Callable
+from difflib import get_close_matches
+from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow.compute import utf8_trim_whitespace
 
-from drm_core.io.table_formats import Request, normalise_heading, read_cells, select_columns
+from drm_core.io.delimited import Table
+from drm_core.io.limits import TEXT_LIMIT, SizeLimit
+from drm_core.io.numbers import parse_numbers
+from drm_core.io.table_formats import MissingColumnError, normalise_heading, open_table
 from drm_core.utils.errors import InputError
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—"}
-_NUMBER = r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE](?:\+?[0-9]{1,2}|-[0-9]{1,3}))?"
-_COULD_GROUP_THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}"
+TABLE_LIMIT = SizeLimit(TEXT_LIMIT.byte_count, 2_000_000)
+MAX_CELLS = 30_000_000  # in the columns that are loaded
 
 
 class Columns:
@@ -25,6 +33,15 @@ class Columns:
     def __contains__(self, name: str) -> bool:
         return normalise_heading(name) in self.cells
 
+    def check_names(self, names: list[str]) -> None:
+        if list_missing(names, header := [*self.headings.values()]):
+            raise _describe_missing(self.source, names, [header])
+
+    def drop_columns(self, names: list[str]) -> None:
+        self.check_names(names)
+        for key in set(map(normalise_heading, names)):
+            del self.cells[key], self.headings[key]
+
     def _get_column(self, name: str) -> pd.Series:
         column = self.cells[normalise_heading(name)]
         if isinstance(column, pd.DataFrame):
@@ -34,33 +51,60 @@ class Columns:
     def get_text(self, name: str) -> pd.Series:
         return self._get_column(name).astype("str").fillna("").str.strip()
 
+    def check_cells(self, name: str, is_invalid: pd.Series, problem: str) -> None:
+        """Raise InputError for the first line at which `is_invalid` is true."""
+        if is_invalid.any():
+            line = is_invalid.idxmax()
+            value = str(self._get_column(name)[line])[:80]
+            raise InputError(f"{self.source}, line {line}: {name} is {value!r}, {problem}.")
+
     def parse_numbers(self, name: str) -> pd.Series:
-        """Return NaN for an empty cell. A column has decimal points or commas, but not both."""
-        column = self._get_column(name)
+        """Return NaN for an empty cell."""
+        column, check_cells = self._get_column(name), partial(self.check_cells, name)
+        if not pd.api.types.is_numeric_dtype(column):
+            return parse_numbers(self.get_text(name), self.separator == ";", check_cells)
+        check_cells(column.abs().fillna(0) > 1e100, "which is not a plain number")
+        return column.astype(np.float64)
 
-        def refuse_if(is_invalid: pd.Series, problem: str) -> None:
-            if is_invalid.any():
-                line = is_invalid.idxmax()
-                value = str(column[line])[:80]
-                raise InputError(f"{self.source}, line {line}: {name} is {value!r}, {problem}.")
 
-        if pd.api.types.is_numeric_dtype(column):
-            refuse_if(column.abs().fillna(0) > 1e100, "which is not a plain number")
-            return column.astype(np.float64)
-        cells = self.get_text(name)
-        cells = cells[~cells.str.lower().isin(_MISSING)]
-        is_percent = cells.str.endswith("%")
-        text = cells.str.replace("−", "-").str.removesuffix("%").str.rstrip(" \u00a0\u202f")
-        refuse_if(~text.str.fullmatch(_NUMBER), "which is not a plain number")
-        refuse_if(is_percent & ~is_percent.all(), "but others in the column are not percentages")
-        has_comma, has_point = (text.str.contains(mark, regex=False) for mark in ",.")
-        refuse_if(has_comma & has_point.any(), "but others have a decimal point")
-        if self.separator != ";" and text[has_comma].str.fullmatch(_COULD_GROUP_THOUSANDS).all():
-            refuse_if(
-                has_comma, "where the comma may mark decimals or thousands; use a point or nothing"
-            )
-        numbers = text.str.replace(",", ".").astype("float64[pyarrow]").astype(np.float64)
-        return numbers.reindex(self.cells.index)
+def list_missing(names: list[str], header: list[str]) -> list[str]:
+    keys = set(map(normalise_heading, header))
+    return [name for name in names if normalise_heading(name) not in keys]
+
+
+def _describe_missing(source: str, names: list[str], rows: list[list[str]]) -> MissingColumnError:
+    """Create the error for the one of `rows` that most resembles a header with `names`."""
+    header = min(rows, key=lambda row: (len(list_missing(names, row)), -len(row)), default=[])
+    name = list_missing(names, header)[0]
+    headings = {normalise_heading(heading): heading.strip() for heading in header}
+    matches = get_close_matches(normalise_heading(name), headings, 1)
+    matches = matches or [key for key in headings if key.endswith(normalise_heading(name))]
+    hint = f" Did you mean {headings[matches[0]]!r}?" if matches else ""
+    shown = [heading[:60] for heading in headings.values()][:20]
+    return MissingColumnError(f"{source} has no column {name!r} among {shown}.{hint}")
+
+
+def _check_shape(source: str, row_count: int, column_count: int) -> None:
+    if row_count > TABLE_LIMIT.line_count or row_count * column_count > MAX_CELLS:
+        raise InputError(
+            f"{source} is over the limit of {TABLE_LIMIT.line_count:,} rows or "
+            f"{MAX_CELLS:,} cells. Save only the rows and columns to analyse."
+        )
+
+
+def _load_cells(source: str, table: Table, indices: list[int]) -> pd.DataFrame:
+    """Load the non-empty rows in batches, as Arrow strings need far less memory than Python's."""
+    lines: list[int] = []
+    chunks: list[list[pa.Array]] = [[] for _ in indices]
+    for batch in batched(table.select_cells(indices), 5000, strict=False):
+        numbers, rows = zip(*batch, strict=True)
+        lines += numbers
+        _check_shape(source, len(lines), len(indices))
+        for chunk, column in zip(chunks, zip(*rows, strict=True), strict=True):
+            chunk.append(utf8_trim_whitespace(pa.array(column, pa.large_string())))
+    columns = [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks]
+    cells = pa.table(columns, list(map(str, indices))).to_pandas().set_axis(np.array(lines, int))
+    return cells[(cells != "").any(axis=1)].set_axis([table.header[i] for i in indices], axis=1)
 
 
 def read_columns(
@@ -68,15 +112,39 @@ def read_columns(
     names: list[str],
     encoding: str = "utf-8",
     optional: list[str] | None = None,
+    is_other_layout: Callable[[list[str]], object] = lambda header: False,
 ) -> Columns:
     """Read a table whose header has all `names`, or raise MissingColumnError.
 
-    If `optional` is given, only those columns are loaded beside `names`.
+    If `optional` is given, only those columns are loaded beside `names`. A header that lacks
+    `names` is accepted if `is_other_layout` is true of it, and then every column is loaded.
     """
-    if isinstance(table, pd.DataFrame):
-        request = Request("The DataFrame", names, optional)
-        return Columns(request.source, select_columns(table, request))
-    return Columns(str(table), *read_cells(table, Request(str(table), names, optional), encoding))
+    source = "The DataFrame" if isinstance(table, pd.DataFrame) else str(table)
+
+    def is_header(row: list[str]) -> bool:
+        return not list_missing(names, row) or bool(is_other_layout(row))
+
+    def select_indices(header: list[str]) -> list[int]:
+        if not is_header(header):
+            raise MissingColumnError(source, [header])
+        if optional is None or list_missing(names, header):
+            return list(range(len(header)))
+        keys = set(map(normalise_heading, names + optional))
+        return [index for index, cell in enumerate(header) if normalise_heading(cell) in keys]
+
+    try:
+        if not isinstance(table, pd.DataFrame):
+            with open_table(table, encoding, TABLE_LIMIT, is_header) as opened:
+                cells = _load_cells(source, opened, select_indices(opened.header))
+            return Columns(source, cells, opened.separator)
+        levels = [name for name in table.index.names if name is not None and name not in table]
+        cells = table.reset_index(levels) if levels else table
+        header = list(map(str, cells.columns))
+        cells = cells.set_axis(header, axis=1).iloc[:, select_indices(header)]
+    except MissingColumnError as error:
+        raise _describe_missing(source, names, error.rows) from None
+    _check_shape(source, *cells.shape)
+    return Columns(source, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)))
 
 
 def format_csv(table: pd.DataFrame) -> str:

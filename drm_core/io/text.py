@@ -39,6 +39,13 @@ def list_members(path: Readable) -> list[Readable]:
     return [root / name for name in names if not Path(name).name.startswith(".")]
 
 
+def get_format(path: Readable) -> str:
+    """Return `csv` for `a.CSV`, `a.csv.gz` or a zip archive of that one file."""
+    name = next(iter(list_members(path)), path).name.lower()
+    suffixes = [suffix for suffix in Path(name).suffixes if suffix not in _DECOMPRESSORS]
+    return suffixes[-1][1:] if suffixes else ""
+
+
 @contextmanager
 def open_bytes(path: Readable) -> Iterator[IO[bytes]]:
     """Open a plain or compressed file, or the only member of a zip archive."""
@@ -65,11 +72,7 @@ def check_size(path: Readable, has_lines: bool = True, limit: SizeLimit = FILE_L
             line_length = line_length + len(chunk) if last < 0 else len(chunk) - last - 1
             byte_count += len(chunk)
             line_count += chunk.count(b"\n")
-            if byte_count > limit.byte_count or line_count > limit.line_count:
-                raise InputError(
-                    f"{path} is over the limit of {limit.byte_count:,} bytes, uncompressed, "
-                    f"or {limit.line_count:,} lines. Use a subset of it."
-                )
+            limit.check_counts(path, byte_count, line_count)
 
 
 def iterate_text(path: Readable, encoding: str = "utf-8") -> Iterator[str]:

@@ -1,25 +1,28 @@
 """Read a results table, and decide which system, run, step and segment each row belongs to."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from drm_core.io.table_formats import MissingColumnError, normalise_heading
-from drm_core.io.tables import Columns, read_columns
-from drm_core.studies.results_table.exports import read_history
+from drm_core.io.table_formats import normalise_heading
+from drm_core.io.tables import Columns
+from drm_core.studies.results_table.exports import load_columns
 from drm_core.studies.results_table.options import TableOptions
+from drm_core.studies.results_table.steps import STEP_HEADINGS, parse_steps, remove_checkpoint
+from drm_core.studies.results_table.structure import (
+    DOCUMENT_HEADINGS,
+    GROUP_HEADINGS,
+    INDEX_HEADINGS,
+    NUMERIC_TEXT,
+    check_structure,
+    list_unused,
+)
 from drm_core.studies.results_table.summary_rows import find_summary_rows, map_statistics
 from drm_core.utils.errors import InputError
 
 MIN_SYSTEMS = 3
-_STRUCTURE_HEADINGS = {
-    "step": "step steps _step global_step train/global_step trainer/global_step epoch train/epoch "
-    "checkpoint ckpt iteration updates",
-    "segment": "segment segment_id seg_id sentence sentence_id sent_id",
-    "document": "document document_id doc doc_id docid doc_name docname",
-}
+MAX_MAGNITUDE = 1e30  # the statistics take fourth powers of a ratio of two columns
 _MAX_LISTED = 12
 
 
@@ -42,37 +45,21 @@ def _format_lines(lines: pd.Index) -> str:
     return f"line{'s' * (len(lines) > 1)} {format_list(lines.tolist())}"
 
 
-def _load_columns(
-    table: Path | pd.DataFrame, options: TableOptions, notes: list[str]
-) -> tuple[Columns, TableOptions]:
-    """A tracker's history names its own run and step columns, in the options that are returned."""
-    metrics = options.intrinsic + options.extrinsic
-    structure = ["system", "seed", *" ".join(_STRUCTURE_HEADINGS.values()).split()]
-    try:
-        optional = structure if options.system else None
-        return read_columns(
-            table, metrics + options.key_columns, options.encoding, optional
-        ), options
-    except MissingColumnError as error:
-        if not (history := read_history(table, error.header, metrics, options.encoding)):
-            raise
-    run, step = history.table.columns[:2]
-    notes.append(f"Read as a metric history from {history.tracker}.")
-    system = options.system or (None if options.seed else run)
-    options = options.model_copy(update={"system": system, "step": options.step or step})
-    return read_columns(history.table, metrics + options.key_columns), options
-
-
 def _find_system_column(columns: Columns, options: TableOptions) -> str | None:
     """Without --system, accept only a column called `system`, or an unambiguous first column."""
-    used = {*map(normalise_heading, options.intrinsic + options.extrinsic + options.key_columns)}
-    if options.system or ("system" in columns and "system" not in used):
+    unused, cells = list_unused(columns, options), columns.cells
+    if options.system or "system" in unused:
         return options.system or "system"
-    cells = columns.cells.loc[:, ~columns.cells.columns.duplicated(keep=False)]
-    cells = cells.drop(columns=["", "unnamed: 0"], errors="ignore")  # pandas' index
-    unused = [name for name in cells if name not in used]
+    if options.step:
+        steps = columns.get_text(options.step).drop_duplicates()
+        if steps.map(remove_checkpoint).nunique() > 1:  # as in big/checkpoint-500
+            return options.step
+    unused = [name for name in unused if name not in STEP_HEADINGS]
     counts = {name: columns.get_text(name).nunique() for name in unused}
-    first = unused[0] if unused and unused[0] == cells.columns[0] else None
+    first_heading = cells.columns.drop(INDEX_HEADINGS, errors="ignore")[0]
+    first = first_heading if first_heading in unused else None
+    if first and options.step and (columns.get_text(first) == "").mean() >= 0.5:
+        first = None  # a logger's column of another metric
     is_unique = first is not None and counts[first] == len(cells)
     if is_unique and first == "model":
         return first
@@ -83,7 +70,7 @@ def _find_system_column(columns: Columns, options: TableOptions) -> str | None:
         for name in unused
         if minimum <= counts[name] < len(cells)
         and name != "seed"
-        and not columns.get_text(name).str.fullmatch(r"[-+−\d.,eE% ]*").all()
+        and not columns.get_text(name).str.fullmatch(NUMERIC_TEXT).all()
     ]
     if first and not is_unique and not (options.step and (first == "seed" or counts[first] == 1)):
         candidates.insert(0, first)
@@ -96,29 +83,6 @@ def _find_system_column(columns: Columns, options: TableOptions) -> str | None:
             f"rows that share a name are that system's runs.{hint}"
         )
     return first if is_unique and not options.step else None
-
-
-def _check_undeclared_structure(
-    columns: Columns, options: TableOptions, keys: pd.DataFrame
-) -> None:
-    """Checkpoints and segments must not pass for independent runs or systems.
-
-    If a seed, step or segment is named, `merge_repeated_rows` detects that instead.
-    """
-    if {"seed", "step", "segment", "document"} & {*keys}:
-        return
-    has_names = options.system or "system" in columns or "model" in columns
-    units = [keys["group"], keys["system"]] if has_names else keys["group"]
-    declared = {*map(normalise_heading, options.key_columns)}
-    for option, headings in _STRUCTURE_HEADINGS.items():
-        for name in (name for name in headings.split() if name in columns and name not in declared):
-            if (columns.get_text(name).groupby(units).nunique() > 1).any():
-                raise InputError(
-                    f"{columns.source}: the rows differ in {name!r}. If they are "
-                    f"{'checkpoints' if option == 'step' else 'test segments'}, name that column "
-                    f"with --{option}. If they are independent, name the columns that identify "
-                    "them with --system and --seed."
-                )
 
 
 def _read_names(columns: Columns, heading: str, keep: list[str]) -> pd.Series:
@@ -141,6 +105,9 @@ def _read_keys(columns: Columns, options: TableOptions, notes: list[str]) -> pd.
     keys = pd.DataFrame({"system": "system", "group": "all"}, index, dtype="str")
     if system:
         keys["system"] = _read_names(columns, system, options.keep)
+        if normalise_heading(system) == normalise_heading(options.step or ""):
+            runs = {name: remove_checkpoint(name) or "system" for name in keys["system"].unique()}
+            keys["system"] = keys["system"].map(runs)
         heading = columns.headings[normalise_heading(system)]
         notes.append(f"The column {heading!r} names the systems.")
     elif options.step:
@@ -153,11 +120,8 @@ def _read_keys(columns: Columns, options: TableOptions, notes: list[str]) -> pd.
     roles = {"group": options.group, "seed": seed, "step": options.step, "segment": options.segment}
     roles["document"] = options.document
     if options.segment and not options.document:
-        declared = {*map(normalise_heading, options.key_columns)}
-        names = (n for n in _STRUCTURE_HEADINGS["document"].split() if n not in declared)
-        roles["document"] = next(
-            (n for n in names if n in columns and columns.get_text(n).nunique() > 1), None
-        )
+        names = (name for name in list_unused(columns, options) if name in DOCUMENT_HEADINGS)
+        roles["document"] = next((n for n in names if columns.get_text(n).nunique() > 1), None)
     for role, name in roles.items():
         if name:
             keys[role] = (
@@ -169,21 +133,24 @@ def _read_keys(columns: Columns, options: TableOptions, notes: list[str]) -> pd.
     return keys
 
 
-def _parse_steps(steps: pd.Series, source: str, name: str) -> pd.Series:
-    """A step is a number, or a name that holds exactly one, such as "checkpoint-500"."""
-    numbers = {}
-    for text in steps.unique():
-        matches = re.findall(r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?", text)
-        if len(matches) != 1:
-            line = (steps == text).idxmax()
-            raise InputError(f"{source}, line {line}: {name} is {text!r}, which is not one number.")
-        numbers[text] = float(matches[0])
-    return steps.map(numbers).astype(float)
+def _parse_scores(columns: Columns, name: str) -> pd.Series:
+    scores = columns.parse_numbers(name)
+    limits = f"{1 / MAX_MAGNITUDE:g} to {MAX_MAGNITUDE:g}"
+    is_tiny = (scores.abs() > 0) & (scores.abs().max() < 1 / MAX_MAGNITUDE)
+    columns.check_cells(
+        name,
+        is_tiny | (scores.abs() > MAX_MAGNITUDE),
+        f"but magnitudes must be from {limits}. Empty a failed run's cell, or rescale the column",
+    )
+    return scores
 
 
 def read_rows(table: Path | pd.DataFrame, options: TableOptions) -> Rows:
     notes: list[str] = []
-    columns, options = _load_columns(table, options, notes)
+    # Tables of segments or checkpoints can be large, so their other columns are not loaded.
+    is_large = options.system and (options.segment or options.step)
+    optional = ["seed", *DOCUMENT_HEADINGS, *GROUP_HEADINGS] if is_large else None
+    columns, options = load_columns(table, options, optional, notes)
     keys, source = _read_keys(columns, options, notes), columns.source
     names = {*keys["system"].unique(), *keys["group"].unique()}
     for name in sorted({*options.exclude, *options.keep} - names):
@@ -198,7 +165,9 @@ def read_rows(table: Path | pd.DataFrame, options: TableOptions) -> Rows:
     drop_rows(keys.index[keys["system"].isin(options.exclude)], "as excluded")
     if "seed" in keys and options.seed != (options.system or ""):
         drop_rows(map_statistics(keys["seed"]).index, "as summaries of seeds")
-    values = pd.DataFrame({name: columns.parse_numbers(name) for name in options.numeric_columns})
+    values = pd.DataFrame(
+        {name: _parse_scores(columns, name) for name in options.numeric_columns}, keys.index
+    )
     is_present = values.notna()
     if options.reference:
         is_present[options.extrinsic[0]] = columns.get_text(options.extrinsic[0]) != ""
@@ -219,9 +188,9 @@ def read_rows(table: Path | pd.DataFrame, options: TableOptions) -> Rows:
             notes.append(
                 f"Left out for {name} only, which is empty: {_format_lines(column.index[~column])}."
             )
-    _check_undeclared_structure(columns, options, keys)
+    check_structure(columns, options, keys, notes)
     if options.step:
-        keys["step"] = _parse_steps(keys["step"], source, options.step)
+        keys["step"] = parse_steps(columns, options.step)
     if keys[["system", "group"]].drop_duplicates()["system"].duplicated().any():
         keys["system"] += " (" + keys["group"] + ")"
     paths = columns.get_text(options.extrinsic[0]) if options.reference else None
