@@ -1,6 +1,6 @@
 """Check the intervals, tests and power figures where the truth is known.
 
-    python benchmarks/calibration.py curves power tables paper   # seeded simulations
+    python benchmarks/calibration.py curves power tables answers paper   # seeded simulations
     python benchmarks/calibration.py --study outputs/en-tr/params.yml   # subsets of its test set
 
 The exit status is 1 if a target is missed.
@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+import answer_simulations
 import simulations
 
 from drm_core import Study
@@ -29,6 +30,9 @@ TARGETS = {
     "gain_coverage": (0.9, 1),
     "table_width_ratio": (0, 1.5),
     "false_positives": (0, 0.06),
+    "false_findings": (0, 0.07),
+    "distant_false_findings": (0, 0.1),
+    "linear_relative_width": (0, 1.25),  # at least four fifths of the precision
     "power": (0.72, 0.9),
 }
 _REPLICATES = 25  # simulated experiments in each table
@@ -76,6 +80,29 @@ def check_tables(trial_count, names=simulations.LAYOUTS):
             table_width_ratio=summary["width_ratio"],
             false_positives=simulations.summarise_trials(nulls, 0)["significant"],
         )
+
+
+def check_answers(trial_count, names=answer_simulations.CASES):
+    for name in names:
+        case = answer_simulations.CASES[name]
+        figures = answer_simulations.measure_answers(case, trial_count // 2)
+        width = figures.pop("relative_width")
+        if name in answer_simulations.LINEAR_CASES:
+            figures["linear_relative_width"] = width
+        key = "distant_false_findings" if "distant" in name else "false_findings"
+        figures[key] = answer_simulations.measure_false_findings(case, trial_count)
+        print_result(name, **figures)
+
+
+def check_secondary_slopes(trial_count):
+    rate = answer_simulations.measure_secondary_findings(trial_count)
+    print_result("4 by 3 unrelated metrics", false_findings=rate)
+
+
+def check_predictions(trial_count):
+    for scatter in 0, 0.08:
+        coverage = answer_simulations.measure_prediction_coverage(trial_count // 2, scatter)
+        print_result(f"a new classifier, scatter {scatter}", coverage=coverage)
 
 
 def check_paper(trial_count):
@@ -154,9 +181,15 @@ def main():
         "curves": check_curves,
         "power": check_power,
         "tables": check_tables,
+        "answers": check_answers,
+        "secondary": check_secondary_slopes,
+        "predictions": check_predictions,
         "paper": check_paper,
     }
     checks_by_layout = {name: partial(check_tables, names=[name]) for name in simulations.LAYOUTS}
+    checks_by_layout |= {
+        name: partial(check_answers, names=[name]) for name in answer_simulations.CASES
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checks", nargs="*", choices=[*checks, *checks_by_layout])
     parser.add_argument("--trials", type=int, default=4000)

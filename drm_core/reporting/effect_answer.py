@@ -39,7 +39,7 @@ def _compute_relevant_slope(writer: SlopeWriter) -> float:
     return _NEGLIGIBLE_FRACTION * abs(scores[1].means.mean()) / span if span > min_span else np.nan
 
 
-def _decide_verdict(writer: SlopeWriter) -> tuple[Verdict, str]:
+def decide_verdict(writer: SlopeWriter) -> tuple[Verdict, str]:
     """Return the verdict and the answer's first sentence."""
     effects, x, y, _ = writer
     top, shape = effects.select_answer_range(x, y), effects.fit_shape(x, y)
@@ -89,15 +89,13 @@ def _format_knot(writer: SlopeWriter) -> str:
 def _describe_plateau(writer: SlopeWriter, verdict: Verdict) -> list[str]:
     effects, x, y, _ = writer
     lower, top = (part.fit_line(x, y).slope for part in effects.fit_shape(x, y).parts)
-    limit = (
-        f"{'up' if effects.get_sign(x) > 0 else 'down'} to {writer.x_name} {_format_knot(writer)}"
-    )
+    limit = f"{'up' if effects.get_sign(x) > 0 else 'down'} to {_format_knot(writer)}"
     opening = f"The curve levels off {describe_range(writer)}"
     if verdict == "negligible":
         opening = f"There is no further gain {describe_range(writer)}"
     return [
         writer.describe_slope(lower, limit),
-        f"{opening}: {writer.format_clause(top, 'there')}.",
+        f"{opening}: {writer.format_clause(top)}.",
     ]
 
 
@@ -120,11 +118,13 @@ def _describe_shape(writer: SlopeWriter) -> str:
 def _describe_distant_system(writer: SlopeWriter) -> list[str]:
     top = writer.effects.select_answer_range(writer.x, writer.y)
     line = top.fit_line(writer.x, writer.y)
+    name, unit = top.systems[line.distant_indices[0]], "system"
+    if len(top.clusters) == 1 and (top.systems == name).sum() > len(line.distant_indices):
+        name, unit = f"one run of {name}", "run"
     return [
-        f"One system, {top.systems[line.distant_indices[0]]}, is far from the others in "
-        f"{writer.x_name} and decides the slope.",
-        writer.describe_slope(line.slope_without_distant, "without it"),
-        "More systems between it and the others could tell.",
+        writer.describe_slope(line.slope_without_distant, f"without {name}"),
+        f"The slope is significant only with that one {unit}, which is furthest from the others in "
+        f"{writer.x_name}. More {unit}s with scores like it could tell.",
     ]
 
 
@@ -137,8 +137,8 @@ def _describe_trend(writer: SlopeWriter) -> str:
             "That is only a trend: any two scores that improve with training show one. Three or "
             f"more runs that differ in {writer.x_name} at the same steps could tell."
         )
-    clause = writer.format_clause(effects.fit_trend(x, y).slope, "over all checkpoints")
-    return format_sentence(f"{clause}; that figure includes the trend over training")
+    scope = f"with the trend over training included{writer.wording.scope}"
+    return format_sentence(writer.format_clause(effects.fit_trend(x, y).slope, scope))
 
 
 def _describe_required_size(writer: SlopeWriter) -> str:
@@ -186,7 +186,7 @@ def build_answer(
     """Answer "does a better `x` give a better `y`, and how much better must it be?"."""
     writer, shape = SlopeWriter(effects, x, y, wording), effects.fit_shape(x, y)
     line = effects.select_answer_range(x, y).fit_line(x, y)
-    verdict, opening = _decide_verdict(writer)
+    verdict, opening = decide_verdict(writer)
     sentences = [opening]
     if line.is_decided_by_distant:
         sentences += _describe_distant_system(writer)

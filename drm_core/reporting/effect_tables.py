@@ -42,11 +42,12 @@ EFFECT_COLUMNS: dict[str, Column | str] = {
     "p_holm": "p (Holm)",
     "test_size": "Test sentences",
     "run_count": "Runs",
+    "min_difference": "Smallest detectable difference",
     "min_gain": Column(
         "Smallest detectable gain (95 % interval)", interval=("min_gain_low", "min_gain_high")
     ),
     "room": "Left to gain",
-    "exceeds_room": "More than is left",
+    "exceeds_room": "Out of reach",
     "exceeds_span": "Beyond the measured range",
 }
 

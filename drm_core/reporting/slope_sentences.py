@@ -55,7 +55,7 @@ class SlopeWriter(NamedTuple):
 
     def format_clause(self, slope: Estimate, *scopes: str) -> str:
         """Return a clause that claims no more than the interval. `scopes` say which systems."""
-        scope = " ".join(filter(None, scopes))
+        scope = ", ".join(filter(None, scopes))
         points = f"the {self.wording.points}"
         if math.isnan(slope.value):
             text = f"{points} have the same {self.x_name}"

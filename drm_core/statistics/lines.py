@@ -22,6 +22,7 @@ from drm_core.utils.arrays import Array
 
 _MIN_RELIABILITY = 0.5  # bounds the correction for noise in the intrinsic scores
 _HIGH_LEVERAGE, _MIN_OUTLIER_LEVERAGE = 0.5, 0.25  # fractions of the intrinsic sum of squares
+_FEW_CLUSTERS = range(5, 10)  # with fewer, the others alone could seldom show any slope
 
 
 class Line(NamedTuple):
@@ -66,7 +67,8 @@ def _merge_estimates(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(first.value, min(first.low, second.low), max(first.high, second.high), p)
 
 
-def _fit_least_squares(sample: Sample) -> Line:
+def fit_least_squares(sample: Sample) -> Line:
+    """Regress the second metric of `sample` on the first, within groups."""
     (intrinsic, extrinsic), groups = sample.scores, sample.groups
     x, y = (centre_groups(scores.means, groups) for scores in sample.scores)
     if abs(x).max(initial=0) < TOLERANCE:
@@ -91,12 +93,12 @@ def _fit_least_squares(sample: Sample) -> Line:
 
 
 def fit_line(sample: Sample) -> Line:
-    """Regress the second metric of `sample` on the first, within groups.
+    """Fit by least squares, and check whether the system of highest leverage decides the slope.
 
     Least squares assumes that all systems are equally noisy, which is untestable for a system far
-    from the others. The line is therefore refitted without the system of highest leverage.
+    from the others. A jackknife over few runs is likewise sensitive to one of them.
     """
-    line = _fit_least_squares(sample)
+    line = fit_least_squares(sample)
     if np.isnan(line.slope.p):
         return line
     x = centre_groups(sample.scores[0].means, sample.groups)
@@ -109,16 +111,17 @@ def fit_line(sample: Sample) -> Line:
     # Grubbs's test on the intrinsic scores.
     is_outlier = leverage > max(betainccinv(0.5, df / 2, ALPHA / count), _MIN_OUTLIER_LEVERAGE)
     # The ends of an evenly spaced design have the leverage 3 / (count + 1).
-    if not is_outlier and leverage <= max(_HIGH_LEVERAGE, 4 / (count + 1)):
+    is_high = leverage > max(_HIGH_LEVERAGE, 4 / (count + 1))
+    if not (is_outlier or is_high or (sample.clusters and count in _FEW_CLUSTERS)):
         return line
-    is_distant = units == leverages.argmax()
-    others = _fit_least_squares(sample.select_points(~is_distant)).slope
+    is_deleted = units == leverages.argmax()
+    others = fit_least_squares(sample.select_points(~is_deleted)).slope
     is_decisive = (
         line.slope.is_significant and not _merge_estimates(others, line.slope).is_significant
     )
     return line._replace(
         slope=_merge_estimates(line.slope, others) if is_outlier else line.slope,
-        distant_indices=tuple(sample.indices[is_distant].tolist()),
+        distant_indices=tuple(sample.indices[is_deleted].tolist()),
         slope_without_distant=others,
         is_decided_by_distant=is_decisive,
     )

@@ -93,7 +93,7 @@ def estimate_upper_bend(sample: Sample, values: Array) -> Estimate:
 
     A second bend at the lower quartile is allowed for, so that an S-shaped curve is not scatter.
     """
-    lower, upper = np.quantile(values, [0.25, 0.75])
+    lower, upper = np.quantile(values, [0.25, 0.75], method="lower")
     return estimate_added_term(sample, np.maximum(values, upper), [np.maximum(values, lower)])
 
 
