@@ -142,6 +142,25 @@ def test_saving_overwrites_nothing_and_loading_checks_the_directory(saved, tmp_p
         TranslationSystem.load(copy)
 
 
+def test_a_version_1_system_keeps_its_own_classifiers_of_several(study, saved, tmp_path):
+    path = shutil.copytree(saved, tmp_path / "copy") / "system.json"
+    manifest = json.loads(path.read_text()) | {"format_version": 1}
+    fields = manifest["data"]["fields"]
+    del fields["spacing_model"]
+    members = {"other": {"items": []}, "rich": fields.pop("classifiers")}
+    fields["predictors"] = {"fields": members}
+    path.write_text(json.dumps(manifest))
+    source, system = read_lines(study.settings.test_source), TranslationSystem.load(path.parent)
+    assert system.translate(source, tokenized=True) == study.translations("rich")
+
+
+def test_copied_spans_are_unchanged(saved):
+    spans = ["https://example.org/Dog/sees?the=dog&page=2", "14:45", "👩\u200d🔬", "the_dog.pdf"]
+    translations = TranslationSystem.load(saved).translate([f"The dog sees {s}." for s in spans])
+    for span, translation in zip(spans, translations, strict=True):
+        assert span in translation
+
+
 def list_record_fields(node):
     children = [*node.get("items", []), *node.get("fields", {}).values()]
     own = {f"{'.'.join(node['type'])}: {' '.join(node['fields'])}"} if "type" in node else set()

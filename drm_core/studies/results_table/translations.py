@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drm_core.corpus.reading import read_side
 from drm_core.corpus.unspaced_text import find_unspaced_text
 from drm_core.io.languages import infer_file_language, parse_language_tag
-from drm_core.io.text import read_lines
 from drm_core.metrics.registry import METRICS
 from drm_core.metrics.sacrebleu_adapter import TextForm
 from drm_core.metrics.scoring import SegmentStatistics, expand_statistics, score_text_outputs
@@ -22,6 +22,15 @@ MAX_TRANSLATED_LINES = 2_000_000  # over all files
 _SHARD_LINES = 200_000
 
 
+def _find_language(options: TableOptions) -> str | None:
+    if not options.language:
+        return infer_file_language(options.reference[0])
+    try:
+        return parse_language_tag(options.language)
+    except ValueError as error:
+        raise InputError(f"--language is {options.language!r}: {error}.") from None
+
+
 class Translations:
     """One file for each output of the table; "" where it has none."""
 
@@ -30,6 +39,7 @@ class Translations:
     ) -> None:
         self.form: TextForm = "tokenised" if options.tokenized else "raw"
         self.metrics, self._encoding = options.scored_metrics, options.encoding
+        self._language = _find_language(options)
         self.has_file = (paths != "").to_numpy()
         self.paths = [directory / Path(path).expanduser() for path in paths[self.has_file]]
         self.references = list(map(self._read_lines, options.reference))
@@ -63,18 +73,12 @@ class Translations:
     def _select_tokenizer(self, options: TableOptions) -> str:
         if options.tokenized and options.bleu_tokenizer:
             raise InputError("--tokenized scores the text's own tokens. Omit --bleu-tokenizer.")
-        language = infer_file_language(options.reference[0])
-        if options.language:
-            try:
-                language = parse_language_tag(options.language)
-            except ValueError as error:
-                raise InputError(f"--language is {options.language!r}: {error}.") from None
         if self.metrics == ["chrf"]:  # it counts characters
             return "none"
         if not options.tokenized:
             option_names = "--bleu-tokenizer", "--language"
             return select_tokenizer(
-                options.bleu_tokenizer, language, self.references[0], option_names
+                options.bleu_tokenizer, self._language, self.references[0], option_names
             )
         if example := find_unspaced_text(self.references[0]):
             raise InputError(
@@ -84,7 +88,7 @@ class Translations:
         return "none"
 
     def _read_lines(self, path: Path) -> list[str]:
-        lines = [line.strip() for line in read_lines(path, self._encoding)]
+        lines = [line.strip() for line in read_side(path, self._language or "und", self._encoding)]
         return [line.lower() for line in lines] if self.form == "tokenised" else lines
 
     @cached_property

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from drm_core.corpus.detokenising import train_spacing_model
+from drm_core.corpus.reading import read_side
 from drm_core.corpus.recasing import train_case_model
 from drm_core.corpus.unspaced_text import remove_segmentation
-from drm_core.io.text import read_lines
 from drm_core.metrics.registry import METRICS
 from drm_core.metrics.systems import compute_system_scores
 from drm_core.metrics.tokenisers import select_tokenizer
@@ -72,7 +72,9 @@ class StandardScoring:
         references = [first]
         for path in settings.extra_references or []:
             # sacrebleu's command has no missing references, and a duplicate changes no count.
-            lines = self._select_test_lines(read_lines(path, settings.encoding))
+            lines = self._select_test_lines(
+                read_side(path, settings.language_tags[1], settings.encoding)
+            )
             references.append([line or other for line, other in zip(lines, first, strict=True)])
         return [list(map(remove_segmentation, lines)) for lines in references]
 
