@@ -14,6 +14,7 @@ from drm_core.cli.decode import decode_input
 from drm_core.cli.moses_model import load_translator
 from drm_core.io.text import read_lines, read_text
 from drm_core.translation.moses import columns
+from drm_core.translation.moses.config import read_config
 
 PHRASE_INI = "phrase.ini"
 FILES = {
@@ -204,6 +205,7 @@ def test_a_huge_table_is_refused_unread(model):
         ("moses.ini", "path=rules", "path=gone", "gone, is not a file"),
         ("moses.ini", "path=rules", "path=rules output-factor=0,1", "option output-factor"),
         ("moses.ini", "factor=0", "factor=0 oov-feature=1", "option oov-feature of KENLM"),
+        ("moses.ini", "factor=0", "factor=0 num-features=2", "option num-features of KENLM"),
         ("moses.ini", "WordPenalty\n", "WordPenalty new-option=1\n", "option new-option"),
         ("moses.ini", "[feature]", "[ttable-file]", "old format"),
         ("moses.ini", "# A model", "door", "not a moses.ini"),
@@ -250,6 +252,8 @@ def test_an_invalid_model_is_refused_with_its_cause(model, name, old, new, messa
         ("output-factors", "1"),
         ("inputtype", "2"),
         ("mapping", "0 T 0\n0 G 0"),
+        ("rule-limit", "10"),
+        ("print-id", "true"),
         ("a-future-setting", "0"),
     ],
 )
@@ -263,6 +267,15 @@ def test_settings_without_an_effect_are_accepted(model):
     sections = "[drop-unknown]\n0\n[xml-input]\npass-through\n[threads]\nall\n[stack]\n9\n[weight]"
     path = edit_model(model, "moses.ini", "[weight]", sections)
     assert load_model(path).translate(0, "door of zz house", size=5) == expected
+
+
+@pytest.mark.parametrize("name", ["moses.ini", PHRASE_INI])
+def test_default_values_are_accepted(model, name):
+    expected = read_config(model.parent / name)
+    edit_model(model, name, "KENLM ", "KENLM num-features=1 filterable=true ")
+    edit_model(model, name, "WordPenalty\n", "WordPenalty num-features=1\n")
+    sections = "[rule-limit]\n5000\n[early-discarding-threshold]\n0.0\n[print-id]\nfalse\n[weight]"
+    np.testing.assert_equal(read_config(edit_model(model, name, "[weight]", sections)), expected)
 
 
 def test_an_untuneable_feature_is_scored_but_not_printed(model):

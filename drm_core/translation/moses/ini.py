@@ -11,6 +11,15 @@ PHRASE_TABLE, REORDERING_TABLE = "PhraseDictionaryMemory", "LexicalReordering"
 
 _FALSE, _TRUE = ("0", "false", "no", "n"), ("1", "true", "yes", "y")
 _ANY = None
+_ZERO_SECTIONS = """early-discarding-threshold translation-option-threshold stack-diversity time-out
+    segment-time-out sort-word-alignment source-label-overlap start-translation-id"""
+_FALSE_SECTIONS = """drop-unknown mark-unknown minimum-bayes-risk lminimum-bayes-risk mira
+    consensus-decoding lattice-hypo-set monotone-at-punctuation early-distortion-cost
+    disable-discarding phrase-drop-allowed always-create-direct-transopt recover-input-path
+    output-hypo-score n-best-trees include-segmentation-in-n-best report-all-factors
+    report-all-factors-in-n-best print-alignment-info print-alignment-info-in-n-best print-id
+    print-all-derivations print-passthrough print-passthrough-in-n-best print-translation-option
+    unpruned-search-graph"""
 # Maps each section or feature option to its supported values, or to _ANY.
 type _Whitelist = dict[str, tuple[str, ...] | None]
 _SECTIONS: _Whitelist = {
@@ -23,22 +32,45 @@ _SECTIONS: _Whitelist = {
     # These tune Moses's own search, threads or logging; --pop-limit and --jobs replace them.
     **dict.fromkeys(["cube-pruning-pop-limit", "cbp", "stack", "s", "beam-threshold", "b"], _ANY),
     **dict.fromkeys(["cube-pruning-diversity", "cbd", "cube-pruning-lazy-scoring", "cbls"], _ANY),
-    **dict.fromkeys(["threads", "th", "verbose", "v"], _ANY),
-    # These are supported only at the value that changes nothing.
+    **dict.fromkeys(["threads", "th", "verbose", "v", "description"], _ANY),
+    **dict.fromkeys(["no-cache", "clean-lm-cache", "cube-pruning-deterministic-search"], _ANY),
+    # These apply only to modes that are refused below.
+    **dict.fromkeys(["mbr-size", "mbr-scale", "lmbr-p", "lmbr-r", "lmbr-map-weight"], _ANY),
+    **dict.fromkeys(["lmbr-pruning-factor", "unknown-word-prefix", "unknown-word-suffix"], _ANY),
+    # These are supported only at Moses's default.
     "input-factors": ("0",),
     "output-factors": ("0",),
     "inputtype": ("0", "3"),  # Moses's training script writes 3 for every hierarchical model
     "non-terminals": ("X",),
     "xml-input": ("pass-through",),
-    **dict.fromkeys(["drop-unknown", "mark-unknown", "minimum-bayes-risk"], _FALSE),
-    **dict.fromkeys(["monotone-at-punctuation", "early-distortion-cost"], _FALSE),
+    "xml-brackets": ("< >",),
+    **dict.fromkeys(["factor-delimiter", "output-factor-delimiter"], ("|",)),
+    **dict.fromkeys(["rule-limit", "max-trans-opt-per-coverage"], ("5000",)),
+    "max-partial-trans-opt": ("10000",),
+    "n-best-factor": ("20",),
+    "labeled-n-best-list": _TRUE,
+    "decoding-graph-backoff": ("0", "0, 0"),
+    **dict.fromkeys(_ZERO_SECTIONS.split(), ("0",)),
+    **dict.fromkeys(_FALSE_SECTIONS.split(), _FALSE),
 }
 _OLD_FORMAT_SECTIONS = {"ttable-file", "lmodel-file", "distortion-file", "weight-t", "weight-l"}
-_COMMON_OPTIONS: _Whitelist = {"name": _ANY, "tuneable": (*_TRUE, *_FALSE), "verbosity": _ANY}
+_COMMON_OPTIONS: _Whitelist = {
+    **dict.fromkeys(["name", "verbosity", "filterable"], _ANY),
+    "tuneable": (*_TRUE, *_FALSE),
+    "num-features": ("1",),  # a table has its own entry
+    "require-sorting-after-source-context": _FALSE,
+}
 _TABLE_OPTIONS: _Whitelist = {"path": _ANY, "input-factor": ("0",), "output-factor": ("0",)}
-_LM_OPTIONS: _Whitelist = {"path": _ANY, "factor": ("0",), "order": _ANY, "oov-feature": _FALSE}
+_LM_OPTIONS: _Whitelist = {
+    "path": _ANY,
+    "factor": ("0",),
+    "order": _ANY,
+    "oov-feature": _FALSE,
+    "dub": ("10000000",),
+}
 _FEATURE_OPTIONS: dict[str, _Whitelist] = {
-    **{kind: {} for kind in ["WordPenalty", "PhrasePenalty", "UnknownWordPenalty", "Distortion"]},
+    **{kind: {} for kind in ["WordPenalty", "PhrasePenalty", "UnknownWordPenalty"]},
+    "Distortion": {"sparse": _FALSE, "sparse-distance": _FALSE},
     **{kind: _LM_OPTIONS | {"lazyken": _ANY, "load": _ANY} for kind in LANGUAGE_MODELS},
     PHRASE_TABLE: _TABLE_OPTIONS | {"num-features": _ANY, "table-limit": _ANY, "cache-size": _ANY},
     REORDERING_TABLE: _TABLE_OPTIONS
@@ -106,6 +138,13 @@ def parse_features(path: Path, lines: list[str]) -> list[Feature]:
     return features
 
 
+def _normalise_value(value: str) -> str | float:
+    try:
+        return float(value)
+    except ValueError:
+        return value.lower()
+
+
 def _check_setting(path: Path, label: str, name: str, value: str, supported: _Whitelist) -> None:
     if name not in supported:
         raise InputError(
@@ -113,7 +152,7 @@ def _check_setting(path: Path, label: str, name: str, value: str, supported: _Wh
             "Remove it to decode without it."
         )
     values = supported[name]
-    if values is not None and value.lower() not in map(str.lower, values):
+    if values is not None and _normalise_value(value) not in map(_normalise_value, values):
         raise InputError(
             f"{path}: {label} is {value!r}, which is not supported. "
             f"Remove it, or set it to {' or '.join(map(repr, values))}."
