@@ -1,5 +1,10 @@
 """The classifier on a pretrained encoder."""
 
+import json
+import os
+import re
+import shutil
+
 import numpy as np
 import pytest
 from support import QUICK, write_demo_files
@@ -18,7 +23,53 @@ def directory():
     try:
         return encoder.locate_encoder(MODEL)
     except InputError as error:
+        if os.environ.get("CI"):
+            raise
         pytest.skip(str(error))
+
+
+def test_a_huge_timeout_is_capped_and_the_revision_is_pinned(directory, monkeypatch):
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    pinned = encoder.pin_encoder(MODEL)
+    assert constants.HF_HUB_ETAG_TIMEOUT * 1000 < 2**31  # the limit of epoll, in milliseconds
+    assert re.fullmatch(f"{MODEL}@[0-9a-f]{{40}}", pinned)
+    assert (encoder.locate_encoder(pinned), encoder.pin_encoder(pinned)) == (directory, pinned)
+    assert encoder.pin_encoder(str(directory)) == str(directory)
+
+
+@pytest.fixture(scope="module")
+def tiny_encoder(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("encoder")
+    config = transformers.BertConfig(
+        vocab_size=7, hidden_size=4, num_hidden_layers=1, num_attention_heads=1, intermediate_size=4
+    )
+    transformers.BertModel(config, add_pooling_layer=False).save_pretrained(directory)
+    (directory / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\na\nb\n")
+    assert np.ptp(encoder.encode_sentences(["a", "b"], 9, directory, "cpu").values, axis=0).any()
+    return directory
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("vocab.txt", None, "no tokenizer"),
+        ("vocab.txt", "\n".join("abcdefgh"), "7 embeddings"),
+        ("config.json", {"num_hidden_layers": 2}, "do not match config.json"),
+        ("config.json", {"hidden_size": 8}, "do not match config.json"),
+        ("model.safetensors", "truncated", "cannot be used"),
+    ],
+)
+def test_an_incomplete_encoder_is_refused(tiny_encoder, tmp_path, name, content, message):
+    path = shutil.copytree(tiny_encoder, tmp_path / "encoder") / name
+    if isinstance(content, dict):
+        content = json.dumps(json.loads(path.read_text()) | content)
+    path.unlink()
+    if content:
+        path.write_text(content)
+    with pytest.raises(InputError, match=message):
+        encoder.encode_sentences(["a"], 9, path.parent, "cpu")
 
 
 def test_a_words_vector_is_the_mean_of_its_pieces_in_the_whole_model(directory):
