@@ -75,7 +75,8 @@ def open_local_executor(jobs: int | None) -> Iterator[Executor]:
         pool.shutdown(kill_workers=True)
         if isinstance(error, BrokenExecutor):
             raise WorkerLostError(
-                "A worker process was killed, most often because memory ran out. Lower `jobs` "
+                "A worker process was killed, most often because memory ran out, or else because "
+                "a classifier of your own crashed or called os._exit. Lower `jobs` "
                 f"(now {get_core_count(jobs)}) or free some memory, {_RESUME_ADVICE}"
             ) from error
         raise

@@ -23,6 +23,11 @@ class FeatureEncoder(NamedTuple):
     swap_rates: Array  # TARGET: each feature value's smoothed rate, then the rate for UNSEEN
 
     def encode(self, columns: FeatureColumns) -> Any:
+        if len(columns.categorical) != self.feature_index.hashes.size:
+            raise ValueError(
+                f"there are {len(columns.categorical)} categorical features, but it was fitted "
+                f"on {self.feature_index.hashes.size}"
+            )
         if not columns.categorical:
             return columns.numeric.to_numpy(np.float64, na_value=np.nan)
         indices = self.feature_index.find_indices(columns.categorical)

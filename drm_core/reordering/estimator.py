@@ -20,11 +20,12 @@ from drm_core.reordering.features import hash_column, hash_templates, list_colum
 from drm_core.reordering.maxent import RICH_ALPHA, STANFORD_ALPHA
 from drm_core.reordering.orientation import SWAPPED
 from drm_core.reordering.sampling import check_orientations, select_instances
-from drm_core.reordering.user_code import ImportPath, resolve_object
+from drm_core.reordering.user_code import ImportPath, describe_error, resolve_object
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 
 FeatureFunction = Callable[[pd.DataFrame], pd.DataFrame]
+_ROUNDING_TOLERANCE = 1e-6
 
 
 class EstimatorSpec(NamedTuple):
@@ -46,13 +47,36 @@ class EstimatorClassifier(NamedTuple):
         """Return each pair's probability of a swap."""
         if pairs.empty:
             return np.zeros(0)
-        inputs = _compute_features(self.features, self.pair_type, pairs, self.encoder is not None)
-        if self.encoder is not None:
-            inputs = self.encoder.encode(inputs)
-        swaps = np.asarray(self.estimator.predict_proba(inputs), np.float64)[:, 1]
-        if not np.isfinite(swaps).all():
-            raise InputError(f"{self.estimator!r} predicts a probability that is not a number.")
-        return swaps
+        is_encoded = self.encoder is not None
+        try:
+            inputs = _compute_features(self.features, self.pair_type, pairs, is_encoded)
+            if self.encoder is not None:
+                inputs = self.encoder.encode(inputs)
+            probabilities = np.asarray(self.estimator.predict_proba(inputs), np.float64)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:  # the user's code may raise anything
+            raise InputError(
+                f"Prediction with {type(self.estimator).__name__} failed: {describe_error(error)}. "
+                "Correct its code, or fit it again if the code has changed since it was fitted."
+            ) from error
+        _check_probabilities(probabilities, len(pairs), type(self.estimator).__name__)
+        return probabilities[:, 1].clip(0, 1)
+
+
+def _check_probabilities(probabilities: Array, pair_count: int, estimator_name: str) -> None:
+    if probabilities.shape != (pair_count, 2):
+        raise InputError(
+            f"{estimator_name}.predict_proba returned the shape {probabilities.shape} for "
+            f"{pair_count:,} pairs. It must return a row for each pair, with two columns: the "
+            "probabilities of keeping the order and of a swap."
+        )
+    is_valid = abs(probabilities - 0.5) <= 0.5 + _ROUNDING_TOLERANCE  # false for NaN
+    if not is_valid.all():
+        raise InputError(
+            f"{estimator_name}.predict_proba returned {probabilities[~is_valid][0]:g}. It must "
+            "return probabilities from 0 to 1, and not logarithms, percentages or NaN."
+        )
 
 
 def fit_estimator(

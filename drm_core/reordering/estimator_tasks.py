@@ -10,7 +10,12 @@ import pandas as pd
 from drm_core.reordering.estimator import EstimatorSpec, fit_estimator
 from drm_core.reordering.pairs import find_pairs
 from drm_core.reordering.stored_estimator import StoredEstimator
-from drm_core.reordering.user_code import ImportPath, resolve_object
+from drm_core.reordering.user_code import (
+    ImportPath,
+    check_hashed_code,
+    describe_error,
+    resolve_object,
+)
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 from drm_core.utils.seeds import create_rng
@@ -30,9 +35,9 @@ def attribute_errors(name: str, situation: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"Classifier `{name}`: {error}") from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(
-            f"Classifier `{name}` failed {situation}: {type(error).__name__}: {error}"
+            f"Classifier `{name}` failed {situation}: {describe_error(error)}"
         ) from error
 
 
@@ -47,7 +52,11 @@ def fit_and_predict(
 ) -> FittedEstimator:
     """One task does both, so that an estimator which cannot be stored still gives predictions."""
     path = spec.estimator.path if isinstance(spec.estimator, ImportPath) else None
-    with attribute_errors(name, "on the corpus"), resolve_object(spec.estimator) as estimator:
+    with (
+        attribute_errors(name, "on the corpus"),
+        check_hashed_code(spec.estimator, spec.features),
+        resolve_object(spec.estimator) as estimator,
+    ):
         classifier = fit_estimator(
             spec._replace(estimator=estimator), pairs, labels, len(lines), seed
         )
@@ -62,7 +71,11 @@ def try_estimator(name: str, spec: EstimatorSpec, words: pd.DataFrame, seed: int
         return False  # a failure could be the sample's fault
     labels = create_rng(seed, "trial").permutation(len(pairs)) % 2
     sentence_count = int(words["sentence"].max()) + 1
-    with attribute_errors(name, "on a small sample"), warnings.catch_warnings(action="ignore"):
+    with (
+        attribute_errors(name, "on a small sample"),
+        check_hashed_code(spec.estimator, spec.features),
+        warnings.catch_warnings(action="ignore"),
+    ):
         classifier = fit_estimator(spec._replace(fraction=1.0), pairs, labels, sentence_count, seed)
         classifier.predict_swaps(pairs)
     return True

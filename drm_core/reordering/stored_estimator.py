@@ -6,14 +6,13 @@ scikit-learn and skops take seconds to import, so they are imported only when th
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from drm_core.reordering.user_code import ImportPath, resolve_object
+from drm_core.reordering.estimator_audit import list_untrusted_types, validate_estimator
+from drm_core.reordering.user_code import ImportPath, describe_error, resolve_object
 from drm_core.utils.errors import InputError
 
 if TYPE_CHECKING:
     from drm_core.reordering.estimator import EstimatorClassifier
 
-# skops leaves scikit-learn's internal types, such as trees, to the caller to trust.
-_TRUSTED_PREFIXES = ("sklearn.", "numpy.dtype", "scipy.sparse._csr.csr_array")
 TRUST_ADVICE = "If you trust that code, pass --trust-code (in Python, trust_code=True)."
 
 
@@ -54,23 +53,41 @@ class StoredEstimator(NamedTuple):
             raise InputError(f"This classifier cannot be saved or loaded: {self.failure}.")
 
     def restore(self, trust_code: bool) -> EstimatorClassifier:
-        """Rebuild the classifier. Without `trust_code`, only scikit-learn is imported."""
-        import skops.io
-
+        """Rebuild the classifier. Without `trust_code`, it must pass `estimator_audit`."""
         from drm_core.reordering.estimator import EstimatorClassifier
 
         self.check_complete()
-        types = skops.io.get_untrusted_types(data=self.archive)
-        user_types = [name for name in types if not name.startswith(_TRUSTED_PREFIXES)]
-        has_function = ":" in self.features
-        if (user_code := [self.features] * has_function + user_types) and not trust_code:
-            raise InputError(f"This classifier runs {', '.join(user_code)}. {TRUST_ADVICE}")
-        directory = str(Path.cwd())
-        path = self.estimator_path if user_types else None
         try:
-            with resolve_object(path and ImportPath(path, directory)):
-                estimator = skops.io.loads(self.archive, trusted=types)
+            estimator = self._load_estimator(trust_code)
+        except InputError:
+            raise
         except ImportError as error:
             raise InputError(f"Cannot import this classifier's code: {error}.") from None
-        features = ImportPath(self.features, directory) if has_function else self.features
+        except Exception as error:  # a damaged file can fail anywhere in skops
+            raise InputError(
+                f"This classifier's file is damaged, or from another version of scikit-learn "
+                f"({describe_error(error)}). Save the system again from its run."
+            ) from error
+        has_function = ":" in self.features
+        features = ImportPath(self.features, str(Path.cwd())) if has_function else self.features
         return EstimatorClassifier(estimator, features, *self[4:])
+
+    def _load_estimator(self, trust_code: bool) -> Any:
+        import skops.io
+
+        untrusted_types = list_untrusted_types(self.archive)
+        names = [self.features, *untrusted_types] if ":" in self.features else untrusted_types
+        if names and not trust_code:
+            raise InputError(f"This classifier runs {', '.join(names)}. {TRUST_ADVICE}")
+        path = self.estimator_path if untrusted_types else None
+        with resolve_object(path and ImportPath(path, str(Path.cwd()))):
+            types = skops.io.get_untrusted_types(data=self.archive)
+            estimator = skops.io.loads(self.archive, trusted=types)
+        if not trust_code:
+            try:
+                validate_estimator(estimator)
+            except ValueError as error:
+                raise InputError(
+                    f"This classifier may be unsafe to run: {error}. {TRUST_ADVICE}"
+                ) from None
+        return estimator

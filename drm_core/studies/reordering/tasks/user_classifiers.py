@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from drm_core.pipeline.runner import Runner
-from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_array, hash_file
+from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_array
 from drm_core.reordering.estimator import EstimatorSpec, FeatureFunction, fit_estimator
 from drm_core.reordering.estimator_tasks import attribute_errors, fit_and_predict, try_estimator
 from drm_core.reordering.user_code import ImportPath
@@ -101,11 +101,11 @@ def check_user_classifiers(
 
 
 def _hash_code(value: str | None) -> HashedArgument | str | None:
-    """An import path enters the cache key with its module's source."""
+    """An import path enters the cache key with all the code that its module imports."""
     if value is None or ":" not in value:
         return value
-    path = ImportPath(value, str(Path.cwd()))
-    return HashedArgument(path, f"{value} {hash_file(path.find_source())}")
+    path = ImportPath(value, str(Path.cwd())).add_digest()
+    return HashedArgument(path, f"{value} {path.digest}")
 
 
 def _create_specs(options: ClassifierSettings) -> list[EstimatorSpec]:
