@@ -150,21 +150,21 @@ def measure_false_findings(case, trial_count):
 def measure_answers(case, trial_count):
     """Measure the answer's interval where there is an effect.
 
-    On the wrong scale it never covers. `relative_width` compares it with that of one least-squares
-    line through all points, on the true scale.
+    On the wrong scale it counts as not covering, and has no comparable width. `relative_width`
+    compares it with that of one least-squares line through all points.
     """
     rows = []
     for seed in range(trial_count):
         effects = case.draw(np.random.default_rng([1, seed]), case.slope)
         slope = effects.select_answer_range("x", "y").fit_line("x", "y").slope
         plain = fit_least_squares(effects.select_pooled_sample("x", "y")).slope
-        is_covered = slope.low <= case.slope <= slope.high
-        is_covered &= effects.is_logarithmic("x") == case.is_logarithmic
+        has_true_scale = effects.is_logarithmic("x") == case.is_logarithmic
+        is_covered = has_true_scale and slope.low <= case.slope <= slope.high
         verdict = decide_verdict(SlopeWriter(effects, "x", "y", DEFAULT_WORDING))[0]
         is_bent = effects.fit_shape("x", "y").kind != "straight"
-        widths = slope.high - slope.low, plain.high - plain.low
+        widths = [each.high - each.low if has_true_scale else np.nan for each in (slope, plain)]
         rows.append([is_covered, verdict == "yes", is_bent, *widths])
-    coverage, detected, bent, width, plain_width = np.mean(rows, axis=0)
+    coverage, detected, bent, width, plain_width = np.nanmean(rows, axis=0)
     return {
         "coverage": coverage,
         "detected": detected,

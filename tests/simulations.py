@@ -124,6 +124,7 @@ class Layout(NamedTuple):
             columns |= zip(trial, self._draw_scores(rng), strict=True)
         table = pd.DataFrame({name: values.ravel() for name, values in columns.items()})
         options = {role: role for role in roles if table[role].any() or role == "system"}
+        options |= {"scale": "linear", "higher_is_better": [*names[0], *names[1], *names[2]]}
         effects = ResultsTable(table, names[0], names[1] + names[2], **options).effects
         return [
             [effects.fit_line(*pair).slope for pair in zip(names[0], extrinsic, strict=True)]

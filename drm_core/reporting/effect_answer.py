@@ -17,9 +17,9 @@ _CANNOT_TELL = "This experiment cannot tell."
 _SMALL_FRACTION = 0.05  # of an MT metric's mean: less over the systems' whole span is "a little"
 _NEGLIGIBLE_FRACTION = 0.01  # likewise, for a gain that does not matter
 _MIN_RELATIVE_SPAN = 0.1  # of the intrinsic mean; over a narrower span any gain is small
-_NEGLIGIBLE_PER_POINT = 0.025  # in points of an MT metric for each intrinsic point
+NEGLIGIBLE_PER_POINT = 0.025  # in points of an MT metric for each intrinsic point
 _PLATEAU_FRACTION = 0.25  # of the slope below a plateau
-_MIN_BOUNDING_SEGMENTS = 1000  # on fewer, systems may agree throughout by chance
+MIN_BOUNDING_SEGMENTS = 1000  # on fewer, systems may agree throughout by chance
 _POWER_RATIO = 2.80 / 1.96  # the effect that has 80 % power, in half-widths of the interval
 _MAX_SIZE_FACTOR = 100
 
@@ -32,7 +32,7 @@ def _compute_relevant_slope(writer: SlopeWriter) -> float:
     if not find_translation_metric(y):
         return np.nan
     if x in wording.in_points:
-        return _NEGLIGIBLE_PER_POINT
+        return NEGLIGIBLE_PER_POINT
     top = effects.select_answer_range(x, y)
     span, scores = top.compute_span(x, y), top.select_sample(x, y).scores
     min_span = 1 if effects.is_logarithmic(x) else _MIN_RELATIVE_SPAN * abs(scores[0].means).mean()
@@ -61,7 +61,7 @@ def decide_verdict(writer: SlopeWriter) -> tuple[Verdict, str]:
         if is_negligible:
             return "negligible", "Not any more: the gain has levelled off."
         return "yes", "Yes, but the gain levels off."
-    if is_negligible and not 0 < top.extrinsic[y].segment_count < _MIN_BOUNDING_SEGMENTS:
+    if is_negligible and not 0 < top.extrinsic[y].segment_count < MIN_BOUNDING_SEGMENTS:
         return "negligible", "Hardly, if at all."
     return "undecided", _CANNOT_TELL
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from drm_core.reporting.analysis_figures import MARKERS, MAX_GROUPS, describe_sampling, select_drawn
 from drm_core.reporting.figure_style import (
@@ -18,13 +19,13 @@ from drm_core.reporting.figure_style import (
 )
 from drm_core.reporting.labels import METRICS, capitalise_label
 from drm_core.reporting.wording import DEFAULT_WORDING, Wording
-from drm_core.statistics.contrasts import estimate_contrasts
+from drm_core.statistics.contrasts import Estimate, estimate_contrasts
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.resampling import Scores, centre_groups
 from drm_core.statistics.samples import Sample
 from drm_core.utils.arrays import Array
 
-_MAX_ERROR_BARS, _MAX_LABELS = 60, 12
+_MAX_ERROR_BARS, _MAX_LABELS, _MAX_STEP_LINES = 60, 20, 8
 
 
 class Controls(NamedTuple):
@@ -36,15 +37,14 @@ class Controls(NamedTuple):
 
 
 def format_axis_label(effects: Effects, metric: str, wording: Wording) -> str:
-    name = capitalise_label(metric) if metric in METRICS else metric
-    notes = ["%"] * (metric in wording.in_points)
-    notes += ["lower is better"] * (metric in effects.lower_is_better)
-    return textwrap.fill(f"{name} ({', '.join(notes)})" if notes else name, 36)
-
-
-def _shorten_name(name: str) -> str:
-    """Run names often differ only at their end, so the middle is what is cut."""
-    return name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}"
+    is_known = metric in METRICS and metric not in wording.labels
+    name = capitalise_label(metric) if is_known else wording.get_label(metric)
+    notes = [
+        "%" if metric in wording.in_points else wording.units.get(metric),
+        "log scale" if effects.is_logarithmic(metric) else None,
+        "lower is better" if metric in effects.lower_is_better else None,
+    ]
+    return textwrap.fill(f"{name} ({', '.join(filter(None, notes))})" if any(notes) else name, 36)
 
 
 def _compute_margins(scores: Scores, groups: Array, control_count: int) -> Array:
@@ -56,28 +56,51 @@ def _compute_margins(scores: Scores, groups: Array, control_count: int) -> Array
     return np.array([(e.high - e.low) / 2 for e in estimate_contrasts(scores, weights)])
 
 
-def _draw_group(
-    axes: Axes,
-    points: Array,
-    slopes: Array,
-    margins: Array,
-    is_drawn: Array,
-    style: dict[str, Any],
+def _draw_line(axes: Axes, points: Array, slope: Estimate, colour: Any) -> None:
+    """Draw `slope` through the mean of `points` [2, systems], with the band of its interval."""
+    centre = points.mean(axis=1)
+    grid = np.array([points[0].min(), centre[0], points[0].max()])
+    line, low, high = centre[1] + np.outer(slope[:3], grid - centre[0])
+    axes.fill_between(grid, low, high, color=colour, alpha=0.16, linewidth=0)
+    axes.plot(grid, line, color=colour, linewidth=1.4, zorder=3)
+
+
+def _list_lines(effects: Effects, x: str, y: str) -> list[tuple[Array, Estimate]]:
+    """Return the mask of the points of each fitted part of the curve, and its slope."""
+    sample, parts = effects.select_pooled_sample(x, y), effects.fit_shape(x, y).parts or [effects]
+    rows = effects.rows[sample.indices]
+    return [(np.isin(rows, part.rows), part.fit_line(x, y).slope) for part in parts]
+
+
+def _split_steps(members: Array, strata: Array) -> list[Array]:
+    """Split the mask `members` into at most _MAX_STEP_LINES masks, each of one of `strata`."""
+    codes = np.unique(strata[members])
+    return [
+        members & (strata == code) for code in codes[:: max(-(-len(codes) // _MAX_STEP_LINES), 1)]
+    ]
+
+
+def _draw_points(
+    axes: Axes, points: Array, margins: Array, is_drawn: Array, style: dict[str, Any]
 ) -> None:
-    """Draw `points` [2, systems], and the lines of `slopes` (estimate, low, high) through them."""
-    centre, ends = points.mean(axis=1), np.array([points[0].min(), points[0].max()])
-    grid = np.insert(ends, 1, centre[0])
-    line, low, high = centre[1] + np.outer(slopes, grid - centre[0])
-    axes.fill_between(grid, low, high, color=style["color"], alpha=0.16, linewidth=0)
-    axes.plot(grid, line, color=style["color"], linewidth=1.4, zorder=3)
-    is_dense = points.shape[1] > _MAX_ERROR_BARS
     if np.isfinite(margins).any():
         axes.vlines(
             points[0], points[1] - margins, points[1] + margins, color=style["color"], linewidth=0.9
         )
-    size, alpha = (9, 0.45) if is_dense else (26, 1.0)
+    size, alpha = (9, 0.45) if points.shape[1] > _MAX_ERROR_BARS else (26, 1.0)
     x, y = points[:, is_drawn]
     axes.scatter(x, y, s=size, alpha=alpha, linewidths=0, zorder=2, **style)
+
+
+def _label_log_axis(axes: Axes) -> None:
+    """The x coordinates are log2 of the scores, so the ticks are labelled with the scores."""
+    low, high = np.exp2(axes.get_xlim())
+    multiples = (1,) if high > 300 * low else (1, 3) if high > 30 * low else (1, 2, 5)
+    ticks = np.array(LogLocator(subs=multiples, numticks=7).tick_values(low, high))
+    if high < 10 * low:
+        ticks = np.array(MaxNLocator(6).tick_values(low, high))
+    ticks = ticks[(low <= ticks) & (ticks <= high)]
+    axes.set_xticks(np.log2(ticks), [f"{tick:,g}" for tick in ticks])
 
 
 def _draw_controls(chart: Chart, axes: Axes, controls: Controls, margins: Array) -> None:
@@ -92,8 +115,29 @@ def _draw_controls(chart: Chart, axes: Axes, controls: Controls, margins: Array)
         chart.add_labels(axes, x, y, names[has_point])
 
 
+def _describe_lines(effects: Effects, x: str, y: str, wording: Wording) -> str:
+    text = "The line is the least-squares fit"
+    is_at_equal_step = effects.steps is not None and not effects.is_trend_only(x, y)
+    if parts := effects.fit_shape(x, y).parts:
+        text = (
+            f"The {len(parts[1].systems):,} {wording.points} of the answer and the others are "
+            "fitted separately, by least squares"
+        )
+    if is_at_equal_step:
+        text = f"{text}. " if parts else ""
+        text += f"A short line is the slope at equal step, through the {wording.points} of one step"
+    if effects.groups is not None:
+        text += ", with one slope for all groups"
+    return f"{text}, and a band spans the 95 % interval of the slope."
+
+
 def _write_caption(
-    sample: Sample, wording: Wording, has_bars: bool, is_centred: bool, controls: Controls | None
+    sample: Sample,
+    wording: Wording,
+    line_text: str,
+    has_bars: bool,
+    is_centred: bool,
+    controls: Controls | None,
 ) -> str:
     extrinsic = sample.scores[1]
     sources = [wording.segments] * (extrinsic.resampled is not None)
@@ -102,10 +146,8 @@ def _write_caption(
     text += f", averaged over its {wording.runs}." if extrinsic.run_counts.max() > 1 else "."
     text += describe_sampling(len(sample.indices))
     if is_centred:
-        text += " Both scores are differences from the group's mean."
-    text += " The line is the least-squares fit"
-    text += ", with one slope for all groups" * bool(sample.groups.max())
-    text += ", and the band spans the 95 % interval of its slope."
+        text += " Both scores are relative to the group's mean."
+    text += f" {line_text}"
     if has_bars:
         text += (
             " A bar is the 95 % interval of the point's difference from the average point, over "
@@ -129,7 +171,7 @@ def plot_effect(
     name: str = "effect",
 ) -> Chart:
     """Plot `y` against `x`. `labels` maps the systems to label to their text; by default, all."""
-    sample = effects.select_sample(x, y)
+    sample = effects.select_pooled_sample(x, y)
     points, groups = np.array([scores.means for scores in sample.scores]), sample.groups
     systems, size = effects.systems[sample.indices], len(groups)
     margins = np.full(size + (len(controls.names) if controls else 0), np.nan)
@@ -138,25 +180,31 @@ def plot_effect(
         scores = Scores.join([scores, controls.extrinsic]) if controls else scores
         margins = _compute_margins(scores, groups, len(margins) - size)
     if is_centred := groups.max() >= MAX_GROUPS:
-        points, groups = centre_groups(points, groups), np.zeros_like(groups)
+        points = centre_groups(points, effects.select_sample(x, y).groups)
+        groups = np.zeros_like(groups)
     is_drawn = np.isin(np.arange(size), select_drawn(size))
-    caption = _write_caption(
-        sample, wording, bool(np.isfinite(margins).any()), is_centred, controls
-    )
+    line_text, has_bars = _describe_lines(effects, x, y, wording), bool(np.isfinite(margins).any())
+    caption = _write_caption(sample, wording, line_text, has_bars, is_centred, controls)
     with create_chart(name, caption, COLUMN_WIDTH, 3.6) as chart:
         axes = chart.figure.add_subplot()
-        slopes = np.array(effects.fit_line(x, y).slope[:3])
+        lines, strata = _list_lines(effects, x, y), effects.select_sample(x, y).groups
         for group, colour in enumerate(sns.color_palette("colorblind", groups.max() + 1)):
             members = groups == group
             style: dict[str, Any] = {"color": colour, "marker": MARKERS[group]}
             if effects.groups is not None and groups.max():
                 style["label"] = textwrap.fill(str(effects.groups[sample.indices][members][0]), 30)
-            _draw_group(
-                axes, points[:, members], slopes, margins[:size][members], is_drawn[members], style
+            _draw_points(
+                axes, points[:, members], margins[:size][members], is_drawn[members], style
             )
+            for is_part, slope in lines:
+                masks = [members & is_part]
+                if effects.steps is not None and not is_centred:
+                    masks = _split_steps(masks[0], strata)
+                for mask in filter(np.any, masks):
+                    _draw_line(axes, points[:, mask], slope, colour)
         if labels is None:
             is_few = size <= _MAX_LABELS and not effects.clusters
-            labels = {system: _shorten_name(str(system)) for system in systems} if is_few else {}
+            labels = {system: str(system) for system in systems} if is_few else {}
         if labels:
             is_labelled = np.isin(systems, list(labels))
             texts = [labels[system] for system in systems[is_labelled]]
@@ -164,6 +212,8 @@ def plot_effect(
         if controls:
             _draw_controls(chart, axes, controls, margins[size:])
         axes.margins(0.08)
+        if effects.is_logarithmic(x):
+            _label_log_axis(axes)
         axes.set_xlabel(format_axis_label(effects, x, wording))
         axes.set_ylabel(format_axis_label(effects, y, wording))
         add_legend_below(chart, [axes])

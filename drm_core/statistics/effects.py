@@ -64,6 +64,7 @@ class Effects:
     _cache: dict[tuple[str, ...], Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
+        self.rows = np.arange(len(self.systems))  # in a subset, the indices among all systems
         for name, scores in self.intrinsic.items():
             if self.scales.get(name) == "log" and (scores.runs <= 0).any():
                 raise InputError(
@@ -117,13 +118,14 @@ class Effects:
 
         The score is at its bound there, so it cannot respond to the component.
         """
-        means = pd.Series(extrinsic.means)
-        if self.steps is None:
-            return np.zeros(len(means), bool)
-        grouped = means.groupby(self._strata)
-        is_tied = (grouped.transform("nunique") == 1) & (grouped.transform("count") > 1)
-        is_bounded = is_tied & means.isin([means.min(), means.max()])
-        return is_bounded.to_numpy() & (means[~is_bounded].nunique() > 1)
+        means, is_bounded = extrinsic.means, np.zeros(len(self.systems), bool)
+        if self.steps is None or np.isnan(means).all():
+            return is_bounded
+        counts = np.bincount(self._strata, np.isfinite(means))
+        for bound in np.nanmin(means), np.nanmax(means):
+            is_tied = (np.bincount(self._strata, means == bound) == counts) & (counts > 1)
+            is_bounded |= is_tied[self._strata]
+        return is_bounded & (len(np.unique(means[~is_bounded])) > 1)
 
     def _build_sample(self, scores: list[Scores]) -> Sample:
         sample = select_sample(scores, self.group_codes, self.clusters)
@@ -158,7 +160,7 @@ class Effects:
 
     def _select_systems(self, mask: Array) -> Effects:
         rows = np.flatnonzero(mask)
-        return replace(
+        part = replace(
             self,
             systems=self.systems[rows],
             intrinsic={name: part.select_systems(rows) for name, part in self.intrinsic.items()},
@@ -168,6 +170,8 @@ class Effects:
             scales=dict.fromkeys(self._logarithmic, "log"),
             steps=None if self.steps is None else self.steps[rows],
         )
+        part.rows = self.rows[rows]
+        return part
 
     # Lines
 
@@ -188,8 +192,7 @@ class Effects:
     def compute_span(self, intrinsic: str, extrinsic: str) -> float:
         """The widest range of `intrinsic` within a group, or within a step."""
         sample = self.select_sample(intrinsic, extrinsic)
-        grouped = pd.Series(sample.scores[0].means).groupby(sample.groups)
-        return float((grouped.max() - grouped.min()).max())
+        return shapes.compute_span(sample.scores[0].means, sample.groups)
 
     # Shape
 

@@ -21,7 +21,7 @@ from drm_core.statistics.significance import ALPHA
 from drm_core.utils.arrays import Array
 
 _MIN_RELIABILITY = 0.5  # bounds the correction for noise in the intrinsic scores
-_HIGH_LEVERAGE, _MIN_OUTLIER_LEVERAGE = 0.5, 0.25  # fractions of the intrinsic sum of squares
+_HIGH_LEVERAGE, _MIN_OUTLIER_LEVERAGE = 1 / 3, 1 / 4  # fractions of the intrinsic sum of squares
 _FEW_CLUSTERS = range(5, 10)  # with fewer, the others alone could seldom show any slope
 
 
@@ -116,6 +116,9 @@ def fit_line(sample: Sample) -> Line:
         return line
     is_deleted = units == leverages.argmax()
     others = fit_least_squares(sample.select_points(~is_deleted)).slope
+    # The test of its externally studentised residual: the system is off the others' line.
+    max_shift = (others.high - others.low) / 2 * np.sqrt(leverage)
+    is_outlier |= is_high and abs(line.slope.value - others.value) > max_shift
     is_decisive = (
         line.slope.is_significant and not _merge_estimates(others, line.slope).is_significant
     )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import fdtrc
 
 from drm_core.statistics.contrasts import (
@@ -46,10 +45,9 @@ class CoefficientVariance(NamedTuple):
 
 
 def _sum_by_code(codes: Array, values: Array) -> Array:
-    """Sum the rows of `values` [points, ...] that have the same code."""
-    membership = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
-    sums = membership @ values.reshape(len(codes), -1)
-    return sums.reshape(-1, *values.shape[1:])
+    """Sum the rows of `values` [points, ...] that have the same one of consecutive `codes`."""
+    sizes = np.bincount(codes)
+    return np.add.reduceat(values[np.argsort(codes, kind="stable")], sizes.cumsum() - sizes)
 
 
 def _delete_clusters(design: Design, clusters: Array) -> tuple[Array, Array]:

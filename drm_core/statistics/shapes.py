@@ -7,7 +7,6 @@ choice adds few false findings.
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from scipy.stats import skew
 
 from drm_core.statistics.contrasts import TOLERANCE, Estimate, create_estimate, subtract_scaled
@@ -30,6 +29,13 @@ def convert_to_log(scores: Scores) -> Scores:
         np.log2(np.maximum(field, floor)) if isinstance(field, np.ndarray) else field
         for field in scores
     )
+
+
+def compute_span(values: Array, groups: Array) -> float:
+    """Return the widest range of `values` within one of `groups`."""
+    minima = np.full(len(groups), np.inf)
+    np.minimum.at(minima, groups, values)
+    return float((values - minima[groups]).max(initial=0))
 
 
 def estimate_added_term(sample: Sample, term: Array, covariates: Sequence[Array] = ()) -> Estimate:
@@ -56,11 +62,10 @@ def estimate_added_term(sample: Sample, term: Array, covariates: Sequence[Array]
 def should_use_log(sample: Sample) -> bool:
     """Return whether to fit the second metric of `sample` on the log of its positive first one."""
     x, y = sample.scores
-    grouped = pd.Series(x.means).groupby(sample.groups)
-    ratio = (grouped.max() / grouped.min()).max()
-    if not ratio >= _MIN_LOG_RATIO:
-        return False
     log_x = convert_to_log(x)
+    ratio = 2 ** compute_span(log_x.means, sample.groups)
+    if ratio < _MIN_LOG_RATIO:
+        return False
     linear_skew, log_skew = (skew(centre_groups(part.means, sample.groups)) for part in (x, log_x))
     is_log = ratio >= _DEFAULT_LOG_RATIO and linear_skew - abs(log_skew) > _MIN_SKEW_REDUCTION
     default, other = (log_x, x) if is_log else (x, log_x)
@@ -75,12 +80,12 @@ def should_use_log(sample: Sample) -> bool:
 def find_top_boundaries(values: Array, groups: Array) -> Array:
     """Return, for each point, the lowest of `values` in the higher half of its group."""
 
-    def find_boundary(members: pd.Series) -> float:
-        ordered = np.sort(members.dropna())
+    boundaries = np.full(len(values), np.nan)
+    for group in np.unique(groups[np.isfinite(values)]):
+        ordered = np.sort(values[(groups == group) & np.isfinite(values)])
         index = max(min(len(ordered) // 2, len(ordered) - MIN_PART_SIZE), 0)
-        return ordered[index] if len(ordered) else np.nan
-
-    return pd.Series(values).groupby(groups).transform(find_boundary).to_numpy()
+        boundaries[groups == group] = ordered[index]
+    return boundaries
 
 
 def estimate_bend(sample: Sample, values: Array, boundaries: Array | float) -> Estimate:
