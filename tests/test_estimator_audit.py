@@ -113,6 +113,7 @@ def test_an_invalid_node_of_histogram_boosting_is_refused(field, value):
         ("tree", lambda tree: setattr(tree, "n_features_in_", 1)),
         ("tree", lambda tree: delattr(tree, "n_features_in_")),
         ("tree", lambda tree: setattr(tree, "_validate_X_predict", np.float32)),
+        ("bagging", lambda bagging: bagging.estimators_.append(bagging.estimators_[0].tree_)),
         ("histogram", lambda boosting: setattr(boosting, "n_features_in_", 1)),
         ("boosting", lambda boosting: setattr(boosting.init_, "class_prior_", np.ones((1, 1, 2)))),
         ("neighbours", lambda neighbours: neighbours._fit_X.indices.fill(3)),

@@ -7,7 +7,7 @@ if it predicts without file access, and without indices other than those validat
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from zipfile import ZipFile
 
@@ -47,6 +47,7 @@ _SKLEARN_CLASSES = {
     "svm._classes": "LinearSVC",
     "tree._classes": "DecisionTreeClassifier DecisionTreeRegressor ExtraTreeClassifier",
 }
+_TREE_ESTIMATORS = _SKLEARN_CLASSES["tree._classes"].split()
 _NUMPY_SCALARS = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 str_"
 _SCALAR_TYPES = {f"numpy.{name}" for name in _NUMPY_SCALARS.split()}
 # Maps each of skops's loaders to the types that it may construct. No loader of functions is here.
@@ -98,23 +99,27 @@ def validate_estimator(estimator: Any) -> None:
         name, attributes = type(value).__name__, getattr(value, "__dict__", {})
         if any(callable(getattr(type(value), key, None)) for key in attributes):
             raise ValueError(f"an attribute of its {name} replaces a method")
+        has_tree = any(type(child).__name__ == "Tree" for child in _list_children(value))
+        if has_tree and name not in _TREE_ESTIMATORS:
+            raise ValueError("it has a Tree outside a decision tree, which would check its input")
         if name in _VALIDATORS and not _VALIDATORS[name](value):
             raise ValueError(f"its {name} has an index out of range, or an unsupported option")
 
 
 def _walk_objects(value: Any, visited_ids: set[int]) -> Iterator[Any]:
-    if id(value) in visited_ids or isinstance(value, type):
-        return
-    visited_ids.add(id(value))
-    yield value
+    if id(value) not in visited_ids and not isinstance(value, type):
+        visited_ids.add(id(value))
+        yield value
+        for child in _list_children(value):
+            yield from _walk_objects(child, visited_ids)
+
+
+def _list_children(value: Any) -> Iterable[Any]:
     if isinstance(value, np.ndarray):
-        children = value.flat if value.dtype == object else ()
-    elif isinstance(value, list | tuple):
-        children = value
-    else:
-        children = (value if isinstance(value, dict) else getattr(value, "__dict__", {})).values()
-    for child in children:
-        yield from _walk_objects(child, visited_ids)
+        return value.flat if value.dtype == object else ()
+    if isinstance(value, list | tuple):
+        return value
+    return (value if isinstance(value, dict) else getattr(value, "__dict__", {})).values()
 
 
 def _is_in_range(values: Array, low: Any, high: int) -> bool:
@@ -211,7 +216,7 @@ def _is_valid_sparse_matrix(matrix: Any) -> bool:
 
 _VALIDATORS = {
     "Tree": _is_valid_tree,
-    **dict.fromkeys(_SKLEARN_CLASSES["tree._classes"].split(), _is_valid_tree_estimator),
+    **dict.fromkeys(_TREE_ESTIMATORS, _is_valid_tree_estimator),
     "GradientBoostingClassifier": _is_valid_boosting,
     "HistGradientBoostingClassifier": _is_valid_histogram_boosting,
     "KNeighborsClassifier": _is_valid_neighbours,
