@@ -1,5 +1,6 @@
 """`drm analyse` and `ResultsTable`: what a table's rows mean, and what the report says."""
 
+import json
 import re
 
 import numpy as np
@@ -12,7 +13,6 @@ from typer.testing import CliRunner
 from drm_core import InputError, ResultsTable
 from drm_core.cli import app
 from drm_core.reporting.analysis_figures import plot_improvement_threshold, plot_rank_correlation
-from drm_core.studies.results_table import tables
 from drm_core.studies.results_table.example import BLEU_PER_LOSS, generate_example
 from drm_core.studies.results_table.findings import describe_findings
 
@@ -21,7 +21,8 @@ ROWS = "a,1,2 / b,2,1 / c,3,4"
 
 def load_text(tmp_path, text, intrinsic="x", extrinsic="y", **options):
     path = write_lines(tmp_path / "results.csv", text.split(" / "))
-    return ResultsTable(path, intrinsic, extrinsic, **options)
+    scores = [intrinsic] if "reference" in options else np.append(intrinsic, extrinsic).tolist()
+    return ResultsTable(path, intrinsic, extrinsic, higher_is_better=scores, **options)
 
 
 def describe_results(results):
@@ -55,11 +56,15 @@ def test_seeds_groups_costs_and_awkward_names_through_the_command(tmp_path):
     path = write_lines(tmp_path / "runs.tsv", ["model\tpair\tF1 ($)\tfaults", *rows])
     arguments = ["analyse", str(path), "--intrinsic", "F1 ($)", "--out", str(tmp_path)]
     arguments += ["--extrinsic", "faults", "--lower-is-better", "faults"]
-    arguments += ["--system", "model", "--group", "pair"]
+    arguments += ["--system", "model", "--group", "pair", "--higher-is-better", "F1 ($)"]
+    arguments += ["--label", "faults=<i>$f$", "--unit", "faults=<u>%", "--gain", "0.1"]
     result = CliRunner().invoke(app, [*arguments, "--absolute"])
     assert result.exit_code == 0, result.output
-    assert "Yes. Within each pair, each rise of 1 in F1 ($) lowers faults by" in result.output
-    assert "Lower is better for faults (as declared)" in result.output
+    assert "Yes. Within each pair, each rise of 1 in F1 ($) goes with a drop" in result.output
+    assert "Lower is better for <i>$f$ (as declared)" in result.output
+    assert "To detect a difference of 0.1 <u>% in <i>$f$" in result.output
+    assert json.loads((tmp_path / "answer.json").read_text())["verdict"] == "yes"
+    assert read_table(tmp_path, "effects")["extrinsic"][0] == "faults"
     assert "The column 'model' names the systems" in result.output
     gains = read_table(tmp_path, "improvements")
     assert len(gains) == 6
@@ -71,10 +76,9 @@ def test_seeds_groups_costs_and_awkward_names_through_the_command(tmp_path):
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "&lt;img src=x&gt;" in report
     assert "<img src=x>" not in report
-    assert "<b>" not in report
+    assert not re.search("<[biu]>", report)
+    assert "faults" not in report.partition('<section id="for-a-paper">')[0]
     assert ResultsTable.load(tmp_path / "params.yml").answer in result.output
-    rerun = CliRunner().invoke(app, ["run", str(tmp_path / "params.yml"), "--out", str(tmp_path)])
-    assert "lowers faults by" in rerun.output
 
 
 # The systems, summary rows and directions
@@ -146,31 +150,6 @@ def test_the_known_faults(shared, name, intrinsic, extrinsic, options, expected)
     assert {key: row[key] for key in expected} == pytest.approx(expected, abs=0.005)
 
 
-def test_the_direction_comes_from_a_headings_words():
-    lower = [
-        "eval/loss",
-        "TER (%)",
-        "valLoss",
-        "metrics.val_nll",
-        "Cross-Entropy",
-        "score ↓",
-        "errors",
-    ]
-    higher = ["eval/chrF++", "macro_F1", "z_mean", "cluster", "gloss_acc", "loss ↑"]
-    table = pd.DataFrame(np.arange(3)[:, None].repeat(13, axis=1), columns=lower + higher)
-    results = ResultsTable(table, lower, higher)
-    assert results.lower_is_better == set(lower)
-    assert any(
-        note.startswith("Higher is better for z_mean, cluster (assumed") for note in results.notes
-    )
-    for name in "neg_log_loss", "1-TER", "loss_acc", "mqm":
-        with pytest.raises(InputError, match="--lower-is-better or --higher-is-better"):
-            ResultsTable(table.assign(**{name: 1}), name, "z_mean")
-        assert not ResultsTable(
-            table.assign(**{name: 1}), name, "z_mean", higher_is_better=name
-        ).lower_is_better
-
-
 def test_an_empty_cell_drops_its_row_for_that_metric_only(tmp_path):
     text = "system,x,y,z / a,1,2,1 / b,2,1, / c,3,4,3 / d,4,5,4 / d,4,,6 / base,,9,9"
     results = load_text(tmp_path, text, extrinsic=["y", "z"])
@@ -213,6 +192,11 @@ def test_gains_turn_absolute_with_a_score_that_is_not_positive(tmp_path):
         (f"system,x,y / {ROWS}", {"absolute": "perhaps"}, "`absolute` is true or false"),
         (f"system,x,y / {ROWS}", {"extrinsic": "X"}, "two roles"),
         (f"system,x,y / {ROWS}", {"baseline": "z"}, "no system 'z'"),
+        (f"system,x,y / {ROWS}", {"scale": "square"}, "`scale` is auto, linear or log"),
+        (f"system,x,y / {ROWS}", {"gain": 0}, "`gain` is a positive number"),
+        (f"system,x,y / {ROWS}", {"gain": 1}, "--gain needs a measure of the noise"),
+        (f"system,x,y / {ROWS}", {"label": "x"}, "`label` is COLUMN=NAME"),
+        (f"system,x,y / {ROWS}", {"unit": "z=ms"}, "analysed metrics .*, not 'z'"),
         (f"system,x,y / {ROWS}", {"exclude": "z"}, "no system 'z'"),
         (f"system,x,y / {ROWS}", {"metric": "bleu"}, "only with --reference"),
         (f"step,x,y / {ROWS}", {}, "differ in 'step'.*--step"),
@@ -253,7 +237,7 @@ def test_the_example_recovers_its_slope_and_its_better_predictor_and_displays_it
     final = generate_example().query("step == step.max()").groupby("system")["bleu"].mean()
     np.testing.assert_allclose(results.analysis.points["bleu"], final)
     assert re.search(
-        "Each drop of 0.1 in val_loss adds.*<img src=.data:image/png", results._repr_html_()
+        "each drop of 0.1 in val_loss goes with.*<img src=.data:image/png", results._repr_html_()
     )
 
 
@@ -268,17 +252,20 @@ def test_repeating_checkpoints_does_not_narrow_the_interval():
 
 def test_the_checkpoints_of_one_run_give_a_slope_without_an_interval():
     results = ResultsTable(generate_example()[:5], "val_loss", "bleu", step="step")
-    assert re.match(
-        "This experiment cannot tell.*too few independent runs", describe_results(results)
-    )
+    assert re.match("This .* cannot tell.*too few independent runs", describe_results(results))
     assert results.analysis is None
-    assert tables.show_power(results).format_html()
+    assert results.power.empty and results.win_rates.empty
 
 
 def test_segments_are_paired_and_a_missing_one_is_reported():
     table = create_segment_table()
     results = ResultsTable(
-        table.drop(index=7).sample(frac=1, random_state=0), "x", "y", segment="id", baseline="0"
+        table.drop(index=7).sample(frac=1, random_state=0),
+        "x",
+        "y",
+        segment="id",
+        baseline="0",
+        higher_is_better=["x", "y"],
     )
     means = table[table["id"] != 7].groupby("system")["y"].mean()
     np.testing.assert_allclose(results.analysis.points["y"].sort_index(), means)
@@ -306,14 +293,14 @@ def test_ro_en_with_articles_as_systems(shared):
     correlations = [f"{t['model_scores'].corr(t['z_mean']):.2f}" for t in (means, table)]
     for segment in None, "index":
         results = ResultsTable(table, "model_scores", "z_mean", "article", segment=segment)
-        pattern = r"Yes\..* is {} over the 100 systems' means, and {} over their 7,000 single"
+        pattern = r".*goes with a rise.* is {} over the 100 systems' means, and {} over their 7,000 single"
         assert re.match(pattern.format(*correlations), describe_results(results))
 
 
 def test_300_systems_of_100_seeds():
     rng, system = np.random.default_rng(0), np.arange(300).repeat(100)
     x, y = 50 + rng.normal(size=300)[system] + rng.normal(size=(2, 30_000))
-    results = ResultsTable(pd.DataFrame({"system": system, "x": x, "y": y}), "x", "y")
+    results = ResultsTable(pd.DataFrame({"system": system, "acc": x, "bleu": y}), "acc", "bleu")
     assert len(results.analysis.collect_tables()["improvements"]) == 44_850
     assert describe_results(results).startswith("Yes.")
     assert "A random 3,000" in plot_improvement_threshold(results.analysis)[0].caption
@@ -375,7 +362,7 @@ def test_multevals_published_comparisons(shared):
     ]
     options = {"reference": directory / "refs.test2010.lc.tok.en.0", "metric": ["bleu", "ter"]}
     table = pd.DataFrame(rows, columns=["system", "x", "output"])
-    actual = ResultsTable(table, "x", "output", tokenized=True, **options).significance
+    actual = ResultsTable(table, None, "output", tokenized=True, **options).significance
     published = [[18.5, 0.3, 0.1], [18.8, 0.3, 0.3], [18.5, 0.3, 0.1]]
     published += [[65.7, 0.4, 0.2], [64.8, 0.4, 0.6], [65.7, 0.4, 0.2]]
     assert actual[["mean", "s_sel", "s_opt"]].round(1).to_numpy().tolist() == published

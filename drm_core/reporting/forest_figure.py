@@ -43,6 +43,6 @@ def plot_forest(
         axes.scatter(values, positions, s=30, facecolors=fills, edgecolors=colours, zorder=3)
         axes.set_yticks(positions, texts)
         axes.set_ylim(-0.05, heights.sum() + 0.05)
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=3 if max(map(len, texts)) > 12 else 5)
         finish_rows(chart, axes, textwrap.fill(axis_label, 30))
     return chart

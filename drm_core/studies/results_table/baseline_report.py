@@ -66,8 +66,8 @@ class BaselineComparison:
         direction = "higher" if self._sign > 0 else "lower"
         return f"Does {subject} have a {direction} {name} than {self._baseline_name}?"
 
-    def _describe_row(self, index: int) -> str:
-        (system, baseline), estimate = self._rows.iloc[index, :2], self._estimates[index]
+    def _describe_top_row(self) -> str:
+        (system, baseline), estimate = self._rows.iloc[0, :2], self._estimates[0]
         name, unit = self.wording.get_label(self.metric), self.wording.units.get(self.metric, "")
         if not estimate.is_significant:
             size = format_estimate(estimate, unit)
@@ -92,12 +92,11 @@ class BaselineComparison:
     def describe_differences(self) -> str:
         """State which systems differ from the baseline, and the size of the leading difference."""
         if len(self._rows) == 1:
-            return f"The system {self._describe_row(0)}."
+            return f"The system {self._describe_top_row()}."
         if np.isnan(self._estimates[0].p):
-            return f"Of the {len(self._rows):,} systems compared, {self._describe_row(0)}."
-        index = (self._list_significant(1) or [0])[0]
+            return f"Of the {len(self._rows):,} systems compared, {self._describe_top_row()}."
         return (
-            f"{self._describe_counts()} At the top, {self._describe_row(index)}. The tests and "
+            f"{self._describe_counts()} At the top, {self._describe_top_row()}. The tests and "
             f"intervals are corrected for {len(self._rows):,} comparisons."
         )
 

@@ -80,7 +80,7 @@ def describe_row_correlation(results: ResultsTable, x: str, y: str) -> list[str]
 
 def _describe_relation(results: ResultsTable) -> list[str]:
     (x, y), analysis, wording = results.headline, results.analysis, results.wording
-    findings = [results.plan.describe_needs()] if results.options.gain and results.plan else []
+    findings = results.plan.list_sentences() if results.options.gain and results.plan else []
     findings += describe_effects(results.effects, results.power, x, y, wording)
     if not np.isnan(results.effects.fit_line(x, y).r_squared):
         findings += describe_row_correlation(results, x, y)
@@ -96,11 +96,9 @@ def _describe_relation(results: ResultsTable) -> list[str]:
 
 
 def _describe_comparisons(results: ResultsTable) -> list[str]:
-    findings = []
-    if plan := results.plan:
-        findings += filter(None, [plan.describe_needs(), plan.describe_limits()])
+    findings = results.plan.list_sentences() if results.plan else []
     findings += [
-        f"By {results.wording.get_label(metric)}, which does not count towards the answer: "
+        f"The answer does not rest on {results.wording.get_label(metric)}. "
         + results.compare_with_baseline(metric).describe_differences()
         for metric in results.options.extrinsic_metrics[1:]
     ]

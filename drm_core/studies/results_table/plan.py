@@ -103,3 +103,6 @@ class Plan:
                 "comparisons and the plan hold for this test set only."
             )
         return ""
+
+    def list_sentences(self) -> list[str]:
+        return [text for text in (self.describe_needs(), self.describe_limits()) if text]

@@ -30,7 +30,8 @@ def list_win_rate_outputs(results: ResultsTable) -> list[object]:
 def list_plan_outputs(results: ResultsTable) -> list[object]:
     if not (plan := results.plan):
         return _explain_omission("It needs several runs of a system, or scores for each segment.")
-    return [show_text(plan.describe_needs(), plan.describe_limits()), tables.show_plan(plan)]
+    is_finding = results.options.gain or not results.options.intrinsic
+    return [show_text(*plan.list_sentences(), in_report=not is_finding), tables.show_plan(plan)]
 
 
 def list_system_outputs(results: ResultsTable) -> list[object]:
@@ -47,7 +48,9 @@ def list_system_outputs(results: ResultsTable) -> list[object]:
 def list_correlation_outputs(results: ResultsTable) -> list[object]:
     if not (analysis := results.analysis):
         return _explain_omission(_TOO_FEW_RUNS)
-    charts = analysis_figures.plot_rank_correlation(analysis, [results.headline[1]])
+    charts = analysis_figures.plot_rank_correlation(
+        analysis, [results.headline[1]], wording=results.wording
+    )
     return [charts, *tables.list_correlation_tables(analysis, results.wording)]
 
 
@@ -58,7 +61,9 @@ def list_threshold_outputs(results: ResultsTable) -> list[object]:
         return _explain_omission(describe_missing_directions(sorted(results.directions.unknown)))
     extrinsics = list(analysis.extrinsic)[:1]
     return [
-        analysis_figures.plot_improvement_threshold(analysis, extrinsics),
-        analysis_figures.plot_improvement_probability(analysis, extrinsics),
+        analysis_figures.plot_improvement_threshold(analysis, extrinsics, wording=results.wording),
+        analysis_figures.plot_improvement_probability(
+            analysis, extrinsics, wording=results.wording
+        ),
         tables.show_thresholds(analysis, results.wording),
     ]
