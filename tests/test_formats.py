@@ -289,6 +289,12 @@ def test_the_shared_samples_of_each_format_agree(shared):
     assert load_pairs(target.with_name("test-src.en.sgm"), target=target) == (languages, pairs[:30])
 
 
+def test_an_unquoted_comma_does_not_shift_the_columns(tmp_path):
+    path = write_lines(tmp_path / "a.csv", ["en,tr", *["Go,Git"] * 200, "Stop, he said,Dur"])
+    with pytest.raises(InputError, match="line 202: 3 cells"):
+        load_pairs(path)
+
+
 def test_a_first_pair_with_an_empty_side_keeps_its_line(tmp_path):
     pairs = [("Alone", ""), *PAIRS]
     assert load_pairs(write_lines(tmp_path / "en-tr.tsv", map("\t".join, pairs)))[1] == pairs

@@ -153,6 +153,11 @@ def test_an_undeclared_group_is_refused(heading, values):
     pd.testing.assert_frame_equal(load_rows(table, ignore=[heading])[0], load_rows(PLAIN)[0])
 
 
+def test_unused_columns_may_hold_any_type():
+    table = PLAIN.assign(tags=[["a"], ["b"]] * 3, time=pd.Timestamp(0), note=None, ok=True)
+    pd.testing.assert_frame_equal(load_rows(table)[0], load_rows(PLAIN)[0])
+
+
 def test_documents_are_used_undeclared_and_a_test_sets_domains_are_no_groups():
     table = PLAIN.merge(pd.DataFrame({"id": range(4), "DocID": [*"ppqq"]}), "cross")
     table["domain"] = table["DocID"]

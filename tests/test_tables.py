@@ -67,6 +67,13 @@ def test_parquet_json_lines_excel_and_dataframes(tmp_path):
         assert_is_table(source)
 
 
+def test_parquet_keeps_its_types_and_numbers_its_rows_across_batches(tmp_path):
+    table = pd.DataFrame({"correct": np.arange(5002) % 2 == 1, "eval": [{"ids": [1, 2]}] * 5002})
+    table.to_parquet(tmp_path / "t.parquet")
+    columns = read_columns(tmp_path / "t.parquet", ["correct", "eval.ids"])
+    assert columns.parse_numbers("correct").tail(2).to_dict() == {5001: 0, 5002: 1}
+
+
 def test_json_lines_may_nest_and_differ_in_their_keys(tmp_path):
     records = [{"step": 1, "eval": {"loss": float("nan")}}, {"step": 2, "eval": {"loss": 0.5}}, {}]
     path = write_lines(tmp_path / "t.jsonl", map(json.dumps, records))

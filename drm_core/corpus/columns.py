@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from textwrap import shorten
 
-from drm_core.io.delimited import Table
 from drm_core.io.languages import find_languages_in_name, match_language, parse_language_heading
 from drm_core.io.limits import TEXT_LIMIT
+from drm_core.io.opened_table import Table
 from drm_core.io.table_formats import MissingColumnError, count_cells, open_table
 from drm_core.io.text import Readable
 from drm_core.utils.errors import InputError
@@ -180,6 +180,11 @@ def read_table(
         indices, has_header = _select_columns(table, file, languages, columns)
         sides: list[list[str]] = [[], []]
         for number, row in table.open_rows():
+            if table.separator in (",", ";") and count_cells(row[len(table.header) :]):
+                raise InputError(
+                    f"{file}, line {number}: {len(row)} cells, but the first row has "
+                    f"{len(table.header)}. Quote the cells that contain {table.separator!r}."
+                )
             if number > table.header_line or not has_header:
                 for lines, index in zip(sides, indices, strict=True):
                     lines.append(_get_cell(row, index))
@@ -208,7 +213,7 @@ def read_text_column(file: Readable, language: str, encoding: str) -> list[str]:
                 f"{file} must have one key `text` or `{language}`, but has {table.header[:20]}. "
                 "If it holds both languages, give it as the source and omit the target."
             )
-        return [row[0].strip() for _, row in table.select_cells(indices)]
+        return [row[indices[0]].strip() for _, row in table.open_rows()]
 
 
 def _is_metadata(lines: list[str]) -> bool:

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 from drm_core.io.limits import MAX_LINE_BYTES
 from drm_core.utils.errors import InputError
@@ -16,14 +15,6 @@ _CELL = r'(?: *+"(?:(?:[^"\t]++|"")*+|(?:[^"\n]++|"")*+)" *+\r?|[^"\t\n]*+)'
 _QUOTED_RECORD = re.compile(rf"(?:{_CELL}\t)*+{_CELL}")
 _MARKDOWN_RULE = re.compile(r"\|?(\s*:?-+:?\s*\|)+(\s*:?-+:?)?")
 _MARKDOWN_EMPHASIS = re.compile(r"(?<![^|])\s*(\*\*|__|`)([^|]+)\1\s*(?![^|])")  # of a whole cell
-
-
-class Table(NamedTuple):
-    header: list[str]
-    header_line: int  # 0 if the format stores the header apart from the rows
-    open_rows: Callable[[], Rows]  # every row, as it is
-    select_cells: Callable[[list[int]], Rows]  # the cells at these indices, below the header
-    separator: str | None = None
 
 
 def _remove_markdown(line: str) -> str:

@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from drm_core.io.delimited import Rows, Table
+from drm_core.io.delimited import Rows
 from drm_core.io.limits import SizeLimit
+from drm_core.io.opened_table import BATCH_SIZE, Batches, Table, batch_rows
 from drm_core.io.text import Readable, check_size, iterate_lines, iterate_text, open_bytes
 from drm_core.utils.errors import InputError
 
@@ -69,12 +71,12 @@ def open_json(file: Readable, encoding: str, limit: SizeLimit) -> Table:
     open_records = partial(iterate_records, file, encoding, limit)
     header = list({key: None for _, record in open_records() for key in record})
 
-    def select_cells(indices: list[int]) -> Rows:
-        keys = [header[index] for index in indices]
-        for number, record in open_records():
-            yield number, [record.get(key, "") for key in keys]
+    def open_rows(keys: list[str] = header) -> Rows:
+        return ((line, [record.get(key, "") for key in keys]) for line, record in open_records())
 
-    return Table(header, 0, partial(select_cells, [*range(len(header))]), select_cells)
+    return Table(
+        header, 0, open_rows, lambda indices: batch_rows(open_rows([header[i] for i in indices]))
+    )
 
 
 def _flatten_structs(table: pa.Table) -> pa.Table:
@@ -83,35 +85,27 @@ def _flatten_structs(table: pa.Table) -> pa.Table:
     return table
 
 
-def open_parquet(file: Readable, limit: SizeLimit) -> Table:
+@contextmanager
+def open_parquet(file: Readable, limit: SizeLimit) -> Iterator[Table]:
     from pyarrow import parquet
 
-    def iterate_batches(names: list[str] | None) -> Iterator[pa.Table]:
-        """Yield an empty table with every column, then the batches of the columns `names`."""
-        with open_bytes(file) as stream:
-            try:
-                reader = parquet.ParquetFile(stream)
-                yield _flatten_structs(reader.schema_arrow.empty_table())
-                byte_count = 0
-                for batch in reader.iter_batches(5000, columns=names):
-                    byte_count += batch.nbytes
-                    limit.check_counts(file, byte_count, reader.metadata.num_rows)
-                    yield _flatten_structs(pa.table(batch))
-            except pa.ArrowException as error:
-                reason = str(error).rstrip(".")
-                raise InputError(f"Cannot read {file} as Parquet: {reason}.") from None
+    def open_columns(indices: Iterable[int]) -> Batches:
+        names, byte_count, line = [header[index] for index in indices], 0, 1
+        for batch in reader.iter_batches(BATCH_SIZE, columns=names):
+            byte_count += batch.nbytes
+            limit.check_counts(file, byte_count, reader.metadata.num_rows)
+            cells = _flatten_structs(pa.table(batch)).select(names).to_pandas(ignore_metadata=True)
+            yield cells.set_axis(range(line, line := line + len(cells)))
 
-    header = next(iterate_batches(None)).column_names
+    def open_rows() -> Rows:
+        for cells in open_columns(range(len(header))):
+            rows = cells.astype("str").fillna("").to_numpy().tolist()
+            yield from zip(cells.index, rows, strict=True)
 
-    def select_cells(indices: list[int]) -> Rows:
-        names = [header[index] for index in indices]
-        batches = iterate_batches(names)
-        next(batches)
-        rows = (
-            ["" if value is None else str(value) for value in row]
-            for batch in batches
-            for row in zip(*(batch[name].to_pylist() for name in names), strict=True)
-        )
-        return enumerate(rows, 1)
-
-    return Table(header, 0, partial(select_cells, [*range(len(header))]), select_cells)
+    with open_bytes(file) as stream:
+        try:
+            reader = parquet.ParquetFile(stream)
+            header = _flatten_structs(reader.schema_arrow.empty_table()).column_names
+            yield Table(header, 0, open_rows, open_columns)
+        except pa.ArrowException as error:
+            raise InputError(f"Cannot read {file} as Parquet: {str(error).rstrip('.')}.") from None

@@ -1,13 +1,14 @@
 """Open a table in any format, and find its separator, sheet and header."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from itertools import dropwhile, islice
 
-from drm_core.io.delimited import WHITESPACE, Rows, Table, iterate_rows, split_lines
+from drm_core.io.delimited import WHITESPACE, Rows, iterate_rows, split_lines
 from drm_core.io.limits import SizeLimit
+from drm_core.io.opened_table import Table, batch_rows
 from drm_core.io.records import open_json, open_parquet
 from drm_core.io.text import Readable, check_size, get_format, iterate_text
 from drm_core.io.workbooks import open_sheets
@@ -58,12 +59,15 @@ def _create_table(
                 cells += [""] * width
             yield number, [cells[index] for index in indices]
 
-    return Table([cell.strip() for cell in header], line, open_rows, select_cells, separator)
+    header = [cell.strip() for cell in header]
+    return Table(
+        header, line, open_rows, lambda indices: batch_rows(select_cells(indices)), separator
+    )
 
 
 def _select_table(
     source: str,
-    candidates: dict[str, Callable[[], Rows]],
+    candidates: Mapping[str, Callable[[], Rows]],
     is_header: Callable[[list[str]], bool] | None,
     is_workbook: bool,
 ) -> Table:
@@ -109,8 +113,11 @@ def open_table(
     name = get_format(file)
     if name in ("xls", "ods", "numbers"):
         raise InputError(f"Cannot read {file}: .{name} is not supported. Save it as .xlsx or CSV.")
-    if name in RECORD_FORMATS:
-        yield open_json(file, encoding, limit) if "json" in name else open_parquet(file, limit)
+    if name in ("parquet", "pq"):
+        with open_parquet(file, limit) as table:
+            yield table
+    elif name in RECORD_FORMATS:
+        yield open_json(file, encoding, limit)
     elif name in ("xlsx", "xlsm"):
         with open_sheets(file) as sheets:
             yield _select_table(str(file), sheets, is_header, is_workbook=True)

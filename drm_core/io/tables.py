@@ -4,17 +4,14 @@ import re
 from collections.abc import Callable
 from difflib import get_close_matches
 from functools import partial
-from itertools import batched
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow.compute import utf8_trim_whitespace
 
-from drm_core.io.delimited import Table
 from drm_core.io.limits import TEXT_LIMIT, SizeLimit
 from drm_core.io.numbers import parse_numbers
+from drm_core.io.opened_table import Table
 from drm_core.io.table_formats import MissingColumnError, normalise_heading, open_table
 from drm_core.utils.errors import InputError
 
@@ -93,18 +90,14 @@ def _check_shape(source: str, row_count: int, column_count: int) -> None:
 
 
 def _load_cells(source: str, table: Table, indices: list[int]) -> pd.DataFrame:
-    """Load the non-empty rows in batches, as Arrow strings need far less memory than Python's."""
-    lines: list[int] = []
-    chunks: list[list[pa.Array]] = [[] for _ in indices]
-    for batch in batched(table.select_cells(indices), 5000, strict=False):
-        numbers, rows = zip(*batch, strict=True)
-        lines += numbers
-        _check_shape(source, len(lines), len(indices))
-        for chunk, column in zip(chunks, zip(*rows, strict=True), strict=True):
-            chunk.append(utf8_trim_whitespace(pa.array(column, pa.large_string())))
-    columns = [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks]
-    cells = pa.table(columns, list(map(str, indices))).to_pandas().set_axis(np.array(lines, int))
-    return cells[(cells != "").any(axis=1)].set_axis([table.header[i] for i in indices], axis=1)
+    batches, row_count = [], 0
+    for batch in table.open_columns(indices):
+        _check_shape(source, row_count := row_count + len(batch), len(indices))
+        batches.append(batch)
+    cells = pd.concat(batches) if batches else pd.DataFrame(columns=indices, dtype="str")
+    if (cells.dtypes == "str").all():  # Parquet keeps its types
+        cells = cells[(cells != "").any(axis=1)]
+    return cells.set_axis([table.header[index] for index in indices], axis=1)
 
 
 def read_columns(
