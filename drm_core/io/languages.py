@@ -59,9 +59,7 @@ def _are_compatible(first: str, second: str) -> bool:
     if base != get_base_language(second):
         return False
     regions = {Language.get(tag).territory for tag in (first, second)} - {None}
-    return base in (first, second) or (
-        len(regions) < 2 and get_script(first) == get_script(second)
-    )
+    return base in (first, second) or (len(regions) < 2 and get_script(first) == get_script(second))
 
 
 def get_language_name(tag: str) -> str:

@@ -9,11 +9,23 @@ from drm_core.reordering.orientation import SWAPPED, UNDEFINED
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 
+_MIN_MINORITY_FRACTION = 0.2
+
 
 class Evaluation(NamedTuple):
     scores: dict[str, float]
     confusions: Array  # [sentences, 4], at 2 * true + predicted, where a swap is 1
     log_losses: Array  # [sentences], summed over each sentence's labelled pairs
+
+
+def choose_intrinsic(monotone_count: int, swap_count: int) -> str:
+    """Return the classifier score that an answer is about, from the training set's pairs.
+
+    Where swaps are rare, even a good classifier is hardly more accurate than never predicting one.
+    """
+    total = monotone_count + swap_count
+    is_rare = min(monotone_count, swap_count) < _MIN_MINORITY_FRACTION * total
+    return "macro_f1" if is_rare else "accuracy"
 
 
 def score_confusions(confusions: Array) -> dict[str, Array]:

@@ -7,10 +7,13 @@ from drm_core.statistics.resampling import Scores, resample_scores
 from drm_core.utils.arrays import Array
 
 
-def resample_evaluations(evaluations: list[Evaluation], metric: str, seed: int) -> Scores:
-    """`metric` is `log_loss`, or a score of the confusion matrix, from 0 to 1."""
-    statistics = np.stack(
-        [np.column_stack([each.confusions, each.log_losses]) for each in evaluations]
+def resample_evaluations(evaluations: list[list[Evaluation]], metric: str, seed: int) -> Scores:
+    """Score `evaluations` [systems][runs] by `log_loss`, or by a confusion score from 0 to 1."""
+    statistics = np.array(
+        [
+            [np.column_stack([run.confusions, run.log_losses]) for run in runs]
+            for runs in evaluations
+        ]
     )
 
     def score_totals(totals: Array) -> Array:
@@ -18,4 +21,4 @@ def resample_evaluations(evaluations: list[Evaluation], metric: str, seed: int) 
             return totals[..., -1] / np.maximum(totals[..., :-1].sum(axis=-1), 1)
         return score_confusions(totals[..., :-1].round())[metric]
 
-    return resample_scores(statistics[:, None], score_totals, seed)
+    return resample_scores(statistics, score_totals, seed)

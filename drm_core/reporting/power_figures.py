@@ -12,7 +12,7 @@ from drm_core.reporting.figure_style import (
     Chart,
     create_chart,
 )
-from drm_core.reporting.labels import get_label
+from drm_core.reporting.power_findings import OUT_OF_REACH
 from drm_core.reporting.verdicts import select_rows
 from drm_core.reporting.wording import DEFAULT_WORDING, Wording, format_number
 
@@ -25,26 +25,29 @@ def plot_power(
     has_sizes = rows["test_size"].notna().all()
     gains, low, high = rows[["min_gain", "min_gain_low", "min_gain_high"]].to_numpy(float).T
     room, positions = rows["room"].iloc[0], np.arange(len(rows))
+    label, is_beyond = wording.get_label(x), rows["exceeds_room"].fillna(False).to_numpy(bool)
     caption = (
-        f"Each point is the smallest gain in {get_label(x)} that gives a significant gain in "
-        f"{get_label(y)} in 80 % of experiments of that size. A bar is its 95 % interval."
+        f"Each point is the smallest gain in {label} over the best {wording.component} that gives "
+        f"a significant gain in {wording.get_label(y)} in 80 % of experiments of that size. A bar "
+        "is its 95 % interval."
     )
-    if is_open := np.isinf(high).any():
-        caption += " An arrow means that it has no upper end, because the effect may be zero."
-        gains = np.full_like(gains, np.nan) if np.isnan(gains).any() else gains
+    if (is_open := np.isinf(high)).any():
+        caption += " An arrow means that no gain may be enough."
     if np.isfinite(room):
         caption += f" The dashed line is what the best {wording.component} could still gain."
     with create_chart(name, caption, COLUMN_WIDTH, 2.4) as chart:
         axes = chart.figure.add_subplot()
         extent = np.array([*low, *gains, *high, room])
         limit = 1.15 * extent.max(where=np.isfinite(extent), initial=0) or 1.0
-        axes.hlines(positions, low, np.minimum(high, 0.97 * limit), color=BLUE, linewidth=1.4)
-        if is_open:
-            axes.scatter(np.full(len(rows), 0.97 * limit), positions, marker=">", color=BLUE)
+        end = np.fmin(0.97 * limit, room)
+        axes.hlines(positions, low, np.minimum(high, end), color=BLUE, linewidth=1.4)
+        axes.scatter(np.full(is_open.sum(), end), positions[is_open], marker=">", color=BLUE)
         axes.scatter(gains, positions, color=BLUE, zorder=3)
+        for position in positions[is_beyond]:
+            axes.text(0.02 * limit, position - 0.12, OUT_OF_REACH, color=GREY)
         if np.isfinite(room):
             axes.axvline(room, color=GREY, linestyle="--", linewidth=1.1)
-        if np.isnan(low).all():
+        if np.isnan(low).all() and not is_beyond.any():
             axes.set_title("No positive effect was measured")
         sizes = rows["test_size" if has_sizes else "run_count"]
         axes.set_yticks(positions, [f"{size:,}" for size in sizes])
@@ -53,7 +56,11 @@ def plot_power(
         axes.set_ylabel(
             (wording.segments if has_sizes else f"{wording.runs} of each system").capitalize()
         )
-        unit = " (points)" * (x in wording.in_points)
-        axes.set_xlabel(textwrap.fill(f"Smallest detectable gain in {get_label(x)}{unit}", 40))
-        chart.add_labels(axes, gains, positions, map(format_number, gains))
+        unit = "points" if x in wording.in_points else wording.units.get(x)
+        unit = "doublings" if rows["scale"].iloc[0] == "log" else unit
+        title = f"Smallest detectable gain in {label}" + (f" ({unit})" if unit else "")
+        axes.set_xlabel(textwrap.fill(title, 40))
+        has_gain = np.isfinite(gains)
+        texts = map(format_number, gains[has_gain])
+        chart.add_labels(axes, gains[has_gain], positions[has_gain], texts)
     return chart

@@ -3,66 +3,100 @@
 import numpy as np
 import pandas as pd
 
-from drm_core.reporting.labels import get_label
 from drm_core.reporting.verdicts import select_rows
-from drm_core.reporting.wording import DEFAULT_WORDING, Wording, format_number
+from drm_core.reporting.wording import DEFAULT_WORDING, Wording, format_factor, format_number
 from drm_core.statistics.effects import Effects
 
+OUT_OF_REACH = "out of reach"
 
-def _format_gain(gain: float, x: str, wording: Wording) -> str:
-    return format_number(gain) + " points" * (x in wording.in_points)
+
+def is_out_of_reach(row: pd.Series) -> bool:
+    return pd.notna(row["exceeds_room"]) and bool(row["exceeds_room"])
+
+
+def _format_gain(row: pd.Series, column: str, wording: Wording) -> str:
+    if row["scale"] == "log":
+        return format_factor(row[column])
+    number, x = format_number(row[column]), row["intrinsic"]
+    return f"{number} points" if x in wording.in_points else wording.format_amount(x, number)
+
+
+def _format_difference(row: pd.Series, wording: Wording) -> str:
+    return wording.format_amount(row["extrinsic"], format_number(row["min_difference"]))
 
 
 def _describe_design(row: pd.Series, wording: Wording) -> str:
     if pd.isna(row["test_size"]):
-        return f"with {row['run_count']} {wording.runs} of each system"
-    return f"on {row['test_size']:,} {wording.segments}"
+        return f"{row['run_count']} {wording.runs} of each system"
+    return f"{row['test_size']:,} {wording.segments}"
+
+
+def _describe_requirement(row: pd.Series, wording: Wording) -> str:
+    if is_out_of_reach(row):
+        return f"at this slope that is {OUT_OF_REACH}, even with a perfect score"
+    label, gain = wording.get_label(row["intrinsic"]), _format_gain(row, "min_gain", wording)
+    return f"for that, {label} must improve on the best one here by about {gain}"
 
 
 def describe_detectable_gain(
     effects: Effects, power: pd.DataFrame, x: str, y: str, wording: Wording
 ) -> str:
     """Answer "how much better must `x` be?"; empty unless the slope supports an answer."""
-    benefit, row = effects.estimate_benefit(x, y), select_rows(power, x, y).iloc[0]
-    if not (benefit.is_significant and benefit.value > 0 and row["min_gain"] > 0):
+    benefit = effects.select_answer_range(x, y).estimate_benefit(x, y)
+    rows = select_rows(power, x, y)
+    if not (benefit.is_significant and benefit.value > 0 and (rows["min_difference"] > 0).all()):
         return ""
-    gain = _format_gain(row["min_gain"], x, wording)
-    text = f"To see a significant gain {_describe_design(row, wording)}, "
-    if x in wording.in_points:
-        text += f"a {wording.component} must be about {gain} better"
-    else:
-        direction = "higher" if effects.get_sign(x) > 0 else "lower"
-        text += f"{get_label(x)} must be about {gain} {direction}"
-    if row["min_gain"] > row["room"]:
-        room = _format_gain(row["room"], x, wording)
-        return f"{text}, but the best one here is only {room} from a perfect score."
-    if row["exceeds_span"]:
-        return f"{text}, which is more than any two {wording.points} here differ."
-    return f"{text}."
+    smallest, largest = rows.iloc[0], rows.iloc[-1]
+    if not (np.isfinite(largest["min_gain"]) or is_out_of_reach(largest)):
+        return ""
+    text = (
+        f"{_describe_design(largest, wording)} can detect a difference of "
+        f"{_format_difference(largest, wording)} in {wording.get_label(y)}; "
+        f"{_describe_requirement(largest, wording)}."
+    )
+    if len(rows) > 1:
+        text += (
+            f" With {_describe_design(smallest, wording)}, the difference must be "
+            f"{_format_difference(smallest, wording)}, which "
+        )
+        if np.isfinite(smallest["min_gain"]):
+            text += f"takes {_format_gain(smallest, 'min_gain', wording)}."
+        else:
+            text += f"is {OUT_OF_REACH}."
+    return f"A test with {text}"
+
+
+def _format_gain_interval(row: pd.Series, wording: Wording) -> str:
+    if not np.isfinite(row["min_gain"]):
+        return OUT_OF_REACH
+    low, high = (
+        format_factor(bound) if row["scale"] == "log" else format_number(bound)
+        for bound in row[["min_gain_low", "min_gain_high"]]
+    )
+    interval = f"{low} to {high}" if np.isfinite(row["min_gain_high"]) else f"at least {low}"
+    return f"{_format_gain(row, 'min_gain', wording)} ({interval})"
 
 
 def describe_power(
     power: pd.DataFrame, x: str, y: str, wording: Wording = DEFAULT_WORDING
 ) -> list[str]:
-    """State the smallest detectable gain for each design; nothing unless the slope supports one."""
+    """State each design's detectable difference and, if the slope supports one, its gain."""
     rows = select_rows(power, x, y)
-    if not (np.isfinite(rows["min_gain_high"]) & (rows["min_gain"] > 0)).all():
+    if not (len(rows) and (rows["min_difference"] > 0).all()):
         return []
-    parts = [
-        f"{_format_gain(row['min_gain'], x, wording)} ({format_number(row['min_gain_low'])} to "
-        f"{format_number(row['min_gain_high'])}) {_describe_design(row, wording)}"
-        for _, row in rows.iterrows()
-    ]
+    designs = [(row, _describe_design(row, wording)) for _, row in rows.iterrows()]
+    differences = [f"{_format_difference(row, wording)} with {name}" for row, name in designs]
     text = (
-        f"The smallest gain in {get_label(x)} that gives a significant gain in {get_label(y)} in "
-        f"four experiments out of five (80 % power) is, with its 95 % interval: {'; '.join(parts)}."
+        f"The smallest difference in {wording.get_label(y)} that is significant in four "
+        f"experiments out of five (80 % power) is {'; '.join(differences)}."
     )
-    if len(beyond := rows[rows["exceeds_room"].fillna(False)]):
-        text += (
-            f" The best {wording.component} is {_format_gain(rows['room'].iloc[0], x, wording)} "
-            f"from a perfect score, so no further gain is likely to show "
-            f"{_describe_design(beyond.iloc[-1], wording)}."
-        )
-    elif rows["exceeds_span"].any():
-        text += f" Figures above the span of these {wording.points} assume that the line continues."
-    return [text]
+    if not np.isfinite(rows["min_gain_high"]).any():
+        return [text]
+    gains = [f"{_format_gain_interval(row, wording)} with {name}" for row, name in designs]
+    text += (
+        f" Starting from the best {wording.component} here, the gain in {wording.get_label(x)} "
+        f"that gives such a difference is, with its 95 % interval: {'; '.join(gains)}."
+    )
+    if rows["exceeds_room"].any():
+        text += f" A gain is {OUT_OF_REACH} if it would pass a perfect score."
+    return [f"{text} These gains assume that the slope continues beyond the best one."]

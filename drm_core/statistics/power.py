@@ -1,6 +1,7 @@
-"""The smallest intrinsic gain that shows as a significant extrinsic gain with 80 % power."""
+"""What an experiment detects with 80 % power: an extrinsic difference, and the intrinsic gain over
+the best system that gives it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -53,13 +54,17 @@ class PairedTest(NamedTuple):
         deviations = np.hypot.reduce(np.log(np.maximum(np.array(sources) / gain, 1e-9)))
         return gain * np.exp([0, *deviations * [-1, 1]])
 
+    def compute_min_difference(self, gain: float) -> float:
+        """Return the extrinsic difference that has the power `POWER`, between systems `gain` apart."""
+        variance = self.base_variance + self.variance_per_gain * gain
+        spread = np.sqrt(variance + self.scatter_variance + self.slope_variance * gain**2)
+        return float(self.critical_value * np.sqrt(variance) + _POWER_QUANTILE * spread)
+
     def solve_min_gain(self, slope: float) -> float:
         """Return the gain that has the power `POWER`; infinite if no gain has."""
 
         def compute_margin(gain: float) -> float:
-            variance = self.base_variance + self.variance_per_gain * gain
-            spread = np.sqrt(variance + self.scatter_variance + self.slope_variance * gain**2)
-            return slope * gain - self.critical_value * np.sqrt(variance) - _POWER_QUANTILE * spread
+            return slope * gain - self.compute_min_difference(gain)
 
         safe_slope = slope - _POWER_QUANTILE * np.sqrt(self.slope_variance)
         if not safe_slope > 0:
@@ -144,6 +149,15 @@ def fit_run_tests(sample: Sample, slope: float, counts: Sequence[int]) -> list[P
     return tests
 
 
+def _compute_room(effects: Effects, x: str, best_score: float) -> float:
+    """Return the distance from the best system to `best_score`, on the scale of the fit."""
+    sign = effects.get_sign(x)
+    best_observed = sign * np.nanmax(sign * effects.intrinsic[x].means)
+    if effects.is_logarithmic(x):
+        return abs(np.log2(best_score / best_observed)) if best_score else np.inf
+    return sign * (best_score - best_observed)
+
+
 def _list_rows(
     effects: Effects,
     x: str,
@@ -151,31 +165,40 @@ def _list_rows(
     best_score: float,
     test_sizes: Sequence[int],
     run_counts: Sequence[int],
-) -> list[dict[str, Any]]:
+) -> Iterator[dict[str, Any]]:
+    room, is_log = _compute_room(effects, x, best_score), effects.is_logarithmic(x)
+    effects = effects.select_answer_range(x, y)
     sample, benefit = effects.select_sample(x, y), effects.estimate_benefit(x, y)
     has_segments = sample.scores[1].resampled is not None
     designs = (
         [(size, 1) for size in test_sizes] if has_segments else [(None, n) for n in run_counts]
     )
-    slope = effects.fit_line(x, y).slope.value
-    gains = np.full((len(designs), 3), np.nan)
+    slope, span = effects.fit_line(x, y).slope.value, effects.compute_span(x, y)
+    tests: Sequence[PairedTest | None] = [None] * len(designs)
     if not np.isnan(benefit.p):
         tests = (
             fit_segment_tests(sample, slope, test_sizes)
             if has_segments
             else fit_run_tests(sample, slope, run_counts)
         )
-        gains = np.array([test.estimate_min_gain(benefit) for test in tests])
-    sign = effects.get_sign(x)
-    room = sign * best_score - np.nanmax(sign * effects.intrinsic[x].means)
-    span = effects.compute_span(x, y)
-    return [
-        {"intrinsic": x, "extrinsic": y, "test_size": size, "run_count": count}
-        | {"min_gain": gain, "min_gain_low": low, "min_gain_high": high, "room": room}
-        | {"exceeds_room": None if np.isnan(gain + room) else gain > room}
-        | {"exceeds_span": None if np.isnan(gain) else gain > span}
-        for (size, count), (gain, low, high) in zip(designs, gains, strict=True)
-    ]
+    for (size, count), test in zip(designs, tests, strict=True):
+        gain, low, high = test.estimate_min_gain(benefit) if test else np.full(3, np.nan)
+        # Without a certain slope, the systems compared are as far apart as those measured.
+        distance = np.fmin(gain, room) if np.isfinite(high) else span
+        yield {
+            "intrinsic": x,
+            "extrinsic": y,
+            "test_size": size,
+            "run_count": count,
+            "min_difference": test.compute_min_difference(distance) if test else np.nan,
+            "min_gain": np.nan if gain > room else gain,
+            "min_gain_low": np.nan if low > room else low,
+            "min_gain_high": np.nan if low > room else np.inf if high > room else high,
+            "scale": "log" if is_log else "linear",
+            "room": room,
+            "exceeds_room": None if np.isnan(gain + room) else gain > room,
+            "exceeds_span": None if np.isnan(gain) else gain > span,
+        }
 
 
 def compute_power_table(
@@ -187,8 +210,8 @@ def compute_power_table(
     """Return power.csv: a row for each test size or, without segments, for each number of runs.
 
     `best_scores` maps an intrinsic metric to its limit, such as 100 for accuracy in points; `room`
-    is the distance from the best system to it. `min_gain_high` is infinite if the slope's
-    interval includes zero.
+    is the distance from the best system to it. A gain beyond `room` is out of reach, and `min_gain`
+    is then NaN. `min_gain_high` is infinite if it is out of reach, or if the slope may be zero.
     """
     rows = [
         row

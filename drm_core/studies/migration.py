@@ -1,6 +1,8 @@
-"""Upgrading stored parameters, so that an old run repeats whatever today's defaults are."""
+"""Upgrading stored parameters, so that an old run keeps its splits whatever today's defaults are."""
 
+import sys
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import Any
 
 from drm_core.reporting.run_record import FORMAT_VERSION
@@ -16,15 +18,16 @@ _VERSION_1_REORDERING = """source target source_lang target_lang encoding tokeni
     tuning_pop_limit nbest_size shared_rounds system_rounds tuning_runs"""
 _VERSION_1_QUALITY = """source target source_lang target_lang encoding tokenized seed corpus
     segments source_treebank target_treebank label split_by cycles f1_gap equivalence_margin"""
-# The values of new or changed parameters that give version 1's behaviour.
-# Each study takes those that it has.
-_VERSION_1_VALUES = {
-    "learning_curve": False,
-    "shared_weights": False,
-    "decoder": "hiero",
-    "pop_limit": 400,
-    "split": "paper",
+# For each version, the values of later parameters that give its behaviour. A study takes its own.
+_VERSION_VALUES: dict[int, dict[str, Any]] = {
+    1: {"learning_curve": False, "decoder": "hiero", "pop_limit": 400, "split": "paper"},
+    2: {"scale": "linear"},
 }
+_TUNING_NOTICE = (
+    "These parameters are from an earlier release. The splits stay the same, but the scores will "
+    "change: each system is now tuned for itself, on a training sample and tuning sentences that "
+    "each run redraws. `shared_weights` and the `-shared` systems no longer exist."
+)
 
 
 def migrate_values(values: Mapping[str, Any], valid_names: Collection[str]) -> dict[str, Any]:
@@ -39,10 +42,32 @@ def migrate_values(values: Mapping[str, Any], valid_names: Collection[str]) -> d
             f"`format_version` is {version}, but this release reads versions 1 to "
             f"{FORMAT_VERSION}. Upgrade drm."
         )
-    if version == "1":
-        values = {n: value for n, value in _VERSION_1_VALUES.items() if n in valid_names} | values
-        if "test_size" in valid_names and not (
-            values.get("test_size") or values.get("test_source")
-        ):
-            values["test_size"] = "paper"
+    for stored in range(int(version), FORMAT_VERSION):
+        values = {n: v for n, v in _VERSION_VALUES[stored].items() if n in valid_names} | values
+    if "tuning_runs" in valid_names:
+        _migrate_reordering(values, int(version))
     return values
+
+
+def _migrate_reordering(values: dict[str, Any], version: int) -> None:
+    if version == 1 and not (values.get("test_size") or values.get("test_source")):
+        values["test_size"] = "paper"
+    is_outdated = values.pop("shared_weights", None) is not None or version < 3
+    if systems := values.get("systems"):
+        names = systems.split(",") if isinstance(systems, str) else systems
+        is_outdated |= isinstance(names, list) and _remove_shared_copies(values, names)
+    if is_outdated:
+        _print_once(_TUNING_NOTICE)
+
+
+def _remove_shared_copies(values: dict[str, Any], names: list[Any]) -> bool:
+    """Replace each system `NAME-shared` by `NAME`, and return whether there was one."""
+    names = [str(name).strip() for name in names]
+    own = values.get("classifiers") or ()
+    values["systems"] = [name if name in own else name.removesuffix("-shared") for name in names]
+    return values["systems"] != names
+
+
+@cache
+def _print_once(notice: str) -> None:
+    print(notice, file=sys.stderr)

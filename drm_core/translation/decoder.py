@@ -30,14 +30,6 @@ class Decoder(Protocol):
         """Up to `size` distinct translations, from best to worst, given the sentence's PAIRs."""
         ...
 
-    def translate_lanes(self, words: Array, pairs: Array, lanes: Array) -> NBest:
-        """Search once with `pairs`, then return each lane's best translation in that search.
-
-        `lanes` is PAIR [lanes, len(pairs)]: other classifiers' scores for the same word pairs.
-        A lane's translation does not depend on the other lanes.
-        """
-        ...
-
 
 class TranslationModel(Protocol):
     """The tables and language model that all systems of a study share."""

@@ -41,21 +41,6 @@ def create_empty_pairs(sentence_count: int) -> Ragged:
     return Ragged(NO_PAIRS, np.zeros(sentence_count + 1, np.int64))
 
 
-def average_pairs(classifiers: list[Ragged]) -> Ragged:
-    """The mean scores of several classifiers of the same pairs."""
-    pairs = classifiers[0].values.copy()
-    for name in ("monotone", "swap"):
-        pairs[name] = np.mean([classifier.values[name] for classifier in classifiers], axis=0)
-    return Ragged(pairs, classifiers[0].starts)
-
-
-def interleave_pairs(classifiers: list[Ragged]) -> Ragged:
-    """Give sentence i the scores of classifier i mod K, so that each has an equal fraction."""
-    values = np.stack([classifier.values for classifier in classifiers])
-    assigned = classifiers[0].get_row_indices() % len(classifiers)
-    return Ragged(values[assigned, np.arange(len(assigned))], classifiers[0].starts)
-
-
 @step
 def list_partners(pairs: Array, length: int, pair_weights: Array) -> tuple[Ragged, Array, float]:
     """Return each word's PARTNERs, their summed `if_unaligned`, and the all-monotone score.

@@ -10,6 +10,7 @@ from drm_core.reordering.catalogue import BASELINE, RICH, TABLE_4
 from drm_core.reordering.curve import BOTH_PAIR_TYPES, CURVE
 from drm_core.reporting.effect_figures import Controls, plot_effect
 from drm_core.reporting.figure_style import Chart
+from drm_core.reporting.labels import get_label
 from drm_core.reporting.tables import Column, Table, show_table
 from drm_core.reporting.wording import format_estimate
 from drm_core.statistics.contrasts import Estimate, estimate_difference
@@ -17,30 +18,31 @@ from drm_core.statistics.effects import estimate_residuals
 from drm_core.studies.reordering.effect_tables import select_effects
 from drm_core.studies.reordering.tasks.predictors import EXTRA
 from drm_core.studies.reordering.tasks.selection import load_tuning_bleu
-from drm_core.studies.reordering.tasks.systems import SHARED_SUFFIX
 from drm_core.studies.reordering.translation_systems import check_system
 
 if TYPE_CHECKING:
     from drm_core.studies.reordering.study import Study
 
 _LINE_NAMES = {
-    BOTH_PAIR_TYPES: "the learning curve",
+    BOTH_PAIR_TYPES: "the top of the learning curve",
     "hd": "the line through the paper's head-dep classifiers",
     "dd": "the line through the paper's dep-dep classifiers",
 }
 _ESTIMATES = {
     "bleu_gain": "BLEU gain over the baseline",
     "gain_over_best": "BLEU gain over the best built-in",
-    "residual": "BLEU beyond its accuracy's prediction",
+    "residual": "BLEU minus the prediction",
 }
 COLUMNS: dict[str, Column | str] = {
     "system": "System",
     "pair_type": "Pair type",
     "accuracy": Column("Accuracy (%)", decimals=1, scale=100),
     "best_built_in": "Best built-in",
-    "predicted_bleu": "Predicted BLEU",
+    "predicted_bleu": Column(
+        "Predicted BLEU (95 % prediction interval)",
+        interval=("predicted_bleu_low", "predicted_bleu_high"),
+    ),
     "bleu": "BLEU",
-    "line_bleu": "BLEU with the line's weights",
 }
 COLUMNS |= {
     name: Column(
@@ -77,19 +79,13 @@ def compare_systems(study: Study, first: str, second: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def _get_line_system(study: Study, system: str) -> str:
-    """Return the system that has the classifier of `system` and the weights of the line's."""
-    return system + SHARED_SUFFIX * study.settings.shared_weights
-
-
 def _estimate_residual(study: Study, system: str, pair_type: str) -> Estimate:
     """Accuracies on different pairs are not comparable, so the line is that of `pair_type`."""
-    system = _get_line_system(study, system)
-    if pair_type not in study.family_effects or system not in study.plan.predictors:
+    if pair_type not in study.family_effects:
         return Estimate(np.nan)
-    family = study.family_effects[pair_type].systems.tolist()
+    family = list(study.family_effects[pair_type].top_systems)
     effects = select_effects(study, [*family, system])
-    scores = effects.intrinsic["accuracy"], effects.extrinsic["bleu"]
+    scores = effects.intrinsic[study.intrinsic], effects.extrinsic["bleu"]
     return estimate_residuals(*scores, np.arange(len(family)))[-1]
 
 
@@ -102,26 +98,22 @@ def build_comparison_table(study: Study) -> pd.DataFrame:
     )
     best, rows = choose_best_built_in(study) if systems else None, []
     for name in systems:
-        pair_type, index = "+".join(study.plan.predictors[name].pair_types), find_index(name)
-        residual = _estimate_residual(study, name, pair_type)
-        line_index = find_index(_get_line_system(study, name)) if np.isfinite(residual.value) else 0
-        line_bleu = bleu.means[line_index] if line_index else np.nan
+        index, scores = find_index(name), study.classifiers.set_index("system").loc[name]
+        residual = _estimate_residual(study, name, scores["pair_type"])
         rows.append(
             (
                 name,
-                pair_type,
-                study.evaluations[name].scores["accuracy"],
+                *scores[["pair_type", "accuracy", "macro_f1"]],
                 bleu.means[index],
                 best,
-                line_bleu,
-                line_bleu - residual.value,
+                *(bleu.means[index] - np.array([residual.value, residual.high, residual.low])),
                 *estimate_difference(bleu, index, find_index(BASELINE)),
                 *(estimate_difference(bleu, index, find_index(best)) if best else Estimate(np.nan)),
                 *residual,
             )
         )
-    columns = ["system", "pair_type", "accuracy", "bleu", "best_built_in"]
-    columns += ["line_bleu", "predicted_bleu"]
+    columns = ["system", "pair_type", "accuracy", "macro_f1", "bleu", "best_built_in"]
+    columns += ["predicted_bleu", "predicted_bleu_low", "predicted_bleu_high"]
     columns += [name + suffix for name in _ESTIMATES for suffix in ("", "_low", "_high", "_p")]
     return pd.DataFrame(rows, columns=columns)
 
@@ -142,25 +134,45 @@ def _describe_difference(estimate: Estimate, other: str) -> str:
     )
 
 
-def describe_user_systems(table: pd.DataFrame) -> list[str]:
-    """Return a finding for each row of `build_comparison_table`."""
+def _describe_prediction(study: Study, row: pd.Series) -> str:
+    """Say whether the line predicts the system's BLEU and, if it does not, what may be why."""
+    residual, metric = _get_estimate(row, "residual"), study.intrinsic
+    line, label = _LINE_NAMES[row["pair_type"]], get_label(metric)
+    if not np.isfinite(residual.value):
+        group = "curve" if row["pair_type"] == BOTH_PAIR_TYPES else "paper"
+        return f"To compare it with {line}, add `{group}` to `systems`."
+    text = (
+        f"From its {label}, {line} predicts {row['predicted_bleu']:.2f} BLEU (95 % prediction "
+        f"interval {row['predicted_bleu_low']:.2f} to {row['predicted_bleu_high']:.2f}); its "
+        f"{row['bleu']:.2f} lies"
+    )
+    if not residual.is_significant:
+        return f"{text} within that."
+    text += " above that." if residual.value > 0 else " below that."
+    classifiers = study.classifiers.set_index("system")
+    fitted = classifiers.loc[list(study.family_effects[row["pair_type"]].top_systems)]
+    own = classifiers.loc[row["system"]]
+    if not fitted[metric].min() <= own[metric] <= fitted[metric].max():
+        text += f" Its {label} is outside the range of that line, where the curve may bend."
+    nearest = (fitted[metric] - own[metric]).abs().idxmin()
+    return (
+        f"{text} The decoder reads probabilities, which {label} does not score: its log-loss is "
+        f"{own['log_loss']:.3f}, against {fitted.loc[nearest, 'log_loss']:.3f} for `{nearest}`, "
+        f"the nearest in {label}."
+    )
+
+
+def describe_user_systems(study: Study) -> list[str]:
+    """Return a finding for each of the user's systems."""
     findings = []
-    for _, row in table.iterrows():
+    for _, row in study.own_classifiers.iterrows():
         against_baseline = _describe_difference(_get_estimate(row, "bleu_gain"), "the baseline")
         text = f"`{row['system']}` has an accuracy of {100 * row['accuracy']:.1f} %, and "
         text += f"{against_baseline}."
         if pd.notna(best := row["best_built_in"]):
             other = f"`{best}`, the best built-in classifier on the tuning set"
             text += f" It {_describe_difference(_get_estimate(row, 'gain_over_best'), other)}."
-        line = _LINE_NAMES[row["pair_type"]]
-        if np.isfinite(row["residual"]):
-            other = f"{line} predicts from its accuracy"
-            residual = _describe_difference(_get_estimate(row, "residual"), other)
-            text += f" With the same weights as the built-in classifiers, it {residual}."
-        else:
-            group = "curve" if row["pair_type"] == BOTH_PAIR_TYPES else "paper"
-            text += f" To compare it with {line}, add `{group}` to `systems`."
-        findings.append(text)
+        findings.append(f"{text} {_describe_prediction(study, row)}")
     return findings
 
 
@@ -168,13 +180,13 @@ def plot_user_systems(study: Study, table: pd.DataFrame) -> list[Chart]:
     """Plot the rows of `build_comparison_table` on the line of each pair type that has one."""
     charts = []
     for pair_type, rows in table[table["residual"].notna()].groupby("pair_type", sort=False):
-        names = [*(_get_line_system(study, name) for name in rows["system"]), BASELINE]
+        names = [*rows["system"], BASELINE]
         scores = study.select_scores(names, ["bleu"])["bleu"]
         chart = plot_effect(
             study.family_effects[pair_type],
-            "accuracy",
+            study.intrinsic,
             "bleu",
-            controls=Controls(names, np.append(100 * rows["accuracy"], np.nan), scores),
+            controls=Controls(names, np.append(100 * rows[study.intrinsic], np.nan), scores),
             labels={},
             name=f"own-classifiers-{pair_type.replace('+', '-')}",
         )
@@ -203,9 +215,7 @@ def show_residuals(table: pd.DataFrame) -> Table:
     caption = "BLEU against the prediction of the line through the built-in classifiers."
     if table["residual"].isna().any():
         caption += " A dash means that `systems` leaves out the classifiers of that line."
-    selected = _select_columns(
-        table, ["system", "accuracy", "line_bleu", "predicted_bleu"], ["residual"]
-    )
+    selected = _select_columns(table, ["system", "bleu"], ["predicted_bleu", "residual"])
     return show_table(selected, "own_classifiers_residuals", caption, columns=COLUMNS)
 
 

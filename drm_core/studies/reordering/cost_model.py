@@ -14,6 +14,7 @@ from drm_core.pipeline.tasks import Task
 from drm_core.studies.reordering.settings import Settings
 
 _PROBE_SECONDS = 0.05  # on the machine where the constants were fitted
+_TYPICAL_POP_LIMIT = 500
 
 
 class Resources(NamedTuple):
@@ -51,9 +52,10 @@ def estimate_stage_seconds(
             4.5e-5 * work * density * max(million_tokens, 0.3) ** 0.35 * (pop_limit / 400) ** 0.75
         )
 
-    tuning_round = (
-        estimate_decoding("tune", settings.tuning_pop_limit) + 7e-4 * corpus.tune.source.size
-    )
+    # An automatic pop limit is not known yet, so assume a typical one.
+    pop_limit = settings.pop_limit if isinstance(settings.pop_limit, int) else _TYPICAL_POP_LIMIT
+    tuning_round = estimate_decoding("tune", settings.tuning_pop_limit or pop_limit)
+    tuning_round += 7e-4 * corpus.tune.source.size
     shard_fraction = min(2000 / corpus.train.source.size, 1)
     task_seconds = {
         "tokenising": 4 * million_tokens * shard_fraction,
@@ -63,9 +65,10 @@ def estimate_stage_seconds(
         "pairs": 0.3 * million_tokens,
         "classifiers": 0.5 * million_tokens,
         "grammar": 4 * _count_rule_occurrences(corpus),
-        "warming up": settings.shared_rounds * tuning_round,
+        "baseline tuning": settings.shared_rounds * tuning_round,
         "tuning": settings.system_rounds * tuning_round,
-        "translating": estimate_decoding("test", settings.pop_limit),
+        "translating": estimate_decoding("test", pop_limit),
+        "search width": estimate_decoding("tune", 10 * pop_limit),
         "scoring": 1.0,
         "statistics": 0.5,
     }

@@ -3,9 +3,9 @@
 from drm_core.corpus.splitting import Corpus
 from drm_core.reordering.catalogue import TABLE_4
 from drm_core.reordering.curve import BOTH_PAIR_TYPES
+from drm_core.reordering.words import count_folded_prepositions
 from drm_core.reporting.effect_tables import TERMS
 from drm_core.reporting.labels import get_label
-from drm_core.studies.reordering.findings import choose_intrinsic
 from drm_core.studies.reordering.names import format_language_pair, get_corpus_name
 from drm_core.studies.reordering.study import Study
 
@@ -27,11 +27,12 @@ _TERMS = {
     "Constant control and oracle": "The constant control gives all pairs of a type the same "
     "probability, so it knows nothing. The oracle reads the answer from the reference translation, "
     "so it stands for a perfect classifier.",
-    "Tuning run": "One search for the weights of the system's features. Each run gives slightly "
-    "different weights, so tuning is repeated.",
+    "Tuning run": "One search for the weights of a system's features, on sentences held out for "
+    "that. Each system is tuned for itself. Every further run redraws the classifier's training "
+    "sample and the tuning sentences.",
     "95 % interval": "The range of true values that the data supports. It allows for the choice of "
-    "test sentences and for the differences between tuning runs. A slope's interval also allows "
-    "for the scatter of the points about its line.",
+    "test sentences{tuning}. A slope's interval also allows for the scatter of the points about "
+    "its line.",
     "p": TERMS["p"] + " Holm's correction raises p to allow for making many tests.",
     "The paper": "Kazemi et al. (2017), whose experiment this study repeats and extends.",
 }
@@ -39,7 +40,11 @@ _TERMS = {
 
 def list_terms(study: Study) -> dict[str, str]:
     has_controls = not study.controls.empty
-    return {term: text for term, text in _TERMS.items() if has_controls or "oracle" not in term}
+    terms = {term: text for term, text in _TERMS.items() if has_controls or "oracle" not in term}
+    tuning = " and for the differences between tuning runs"
+    if study.settings.tuning_runs == 1:
+        tuning = ", but not for the noise of tuning, because each system was tuned only once"
+    return terms | {"95 % interval": terms["95 % interval"].format(tuning=tuning)}
 
 
 def format_data_name(study: Study) -> str:
@@ -63,7 +68,7 @@ def describe_setup(study: Study) -> str:
         "accuracy": ", and its accuracy is the percentage of word pairs that it gets right.",
         "macro_f1": ". Nearly all word pairs here have one order, so accuracy says little, and "
         "classifiers are scored by macro-F1, which counts both orders equally, from 0 to 100.",
-    }[choose_intrinsic(study)]
+    }[study.intrinsic]
     return (
         "A reordering classifier predicts whether two source words swap their order in "
         f"translation{score} BLEU scores a translation against a human one, from 0 to 100. "
@@ -82,6 +87,36 @@ def describe_dropped(corpus: Corpus) -> str:
     return f"Sentence pairs dropped: {', '.join(counts) or 'none'}."
 
 
+def describe_search(study: Study) -> str:
+    text = f"The search had a pop limit of {study.pop_limit:,}"
+    if study.search_widths.empty:
+        return f"{text}."
+    return (
+        f"{text}, chosen on the tuning set, where a ten times wider search adds an estimated "
+        f"{study.search_widths['bleu_loss'].iloc[-1]:.2f} BLEU."
+    )
+
+
+def describe_folding(study: Study) -> str:
+    if not study.settings.fold_prepositions:
+        return "Prepositions are words of their own, because `fold_prepositions` is false."
+    count = count_folded_prepositions(study.runner.get(study.data.words["train"]))
+    if not count:
+        return "No preposition was folded into a relation, because the trees' labels mark none."
+    return (
+        f"{count:,} prepositions of the training set are in no pair, because they were folded into "
+        "their object's relation."
+    )
+
+
+def _describe_range(study: Study) -> str:
+    effects = next(iter(study.family_effects.values()))
+    count = len(effects.top_systems)
+    if count == len(effects.systems):
+        return f"{count} classifiers"
+    return f"the {count} classifiers with the most data, a range that was fixed beforehand"
+
+
 def describe_methods(study: Study) -> str:
     """A paragraph for a paper. It cites references.bib."""
     settings, corpus = study.settings, study.corpus
@@ -93,7 +128,7 @@ def describe_methods(study: Study) -> str:
     if curve := study.family_effects.get(BOTH_PAIR_TYPES):
         classifiers.append(
             f"a learning curve of {len(curve.systems)} maximum-entropy classifiers, which differ "
-            "in their features and their amount of training data"
+            "in their amount of training data"
         )
     if study.has_systems(TABLE_4):
         classifiers.append("the 18 classifiers of the original study")
@@ -112,15 +147,15 @@ def describe_methods(study: Study) -> str:
         f"Each classifier joined a {decoder} with a {settings.lm_order}-gram "
         "language model as additional features.",
         *([f"We trained {', and '.join(classifiers)}."] if classifiers else []),
-        f"Weights were tuned {_format_run_count(settings.tuning_runs)} with batch MIRA "
-        "[@cherry2012]"
+        f"Each system's weights were tuned {_format_run_count(settings.tuning_runs)} with batch "
+        "MIRA [@cherry2012]"
         + (
-            "; within a run, the built-in classifiers of a pair type shared "
-            "one set of weights, which for the learning curve was the mean of those tuned for its "
-            "weakest and its strongest classifier."
-            if settings.shared_weights
-            else ", separately for each classifier."
+            "; each further run redrew the classifier's training sample and a bootstrap sample of "
+            "the tuning set."
+            if settings.tuning_runs > 1
+            else "."
         ),
+        describe_search(study),
         "We report BLEU [@papineni2002], TER [@snover2006] and chrF [@popovic2015], as sacreBLEU "
         "[@post2018] defines them, on tokenised and lower-cased text.",
         "The 95 % intervals come from a paired bootstrap over test sentences [@koehn2004]"
@@ -133,8 +168,8 @@ def describe_methods(study: Study) -> str:
     if study.family_effects:
         sentences.append(
             "The effect is the least-squares slope of BLEU on "
-            f"{get_label(choose_intrinsic(study))}; its interval also allows for scatter about the "
-            "line. The smallest detectable gain is that which a paired test finds with 80 % power "
-            "[@card2020]."
+            f"{get_label(study.intrinsic)} among {_describe_range(study)}; its interval also "
+            "allows for scatter about the line. The smallest detectable gain is that which a "
+            "paired test finds with 80 % power [@card2020]."
         )
     return " ".join(sentences)

@@ -34,7 +34,7 @@ def _describe_data(study: Study, corpus: Corpus) -> list[str]:
         for side, language, text in zip(
             ("Source", "Target"), settings.languages, sides, strict=True
         ):
-            start = f": {text[0][:70]}" if settings.include_text else ""
+            start = f": {text[0][:70]}"
             lines.append(f"  {side}, {get_language_name(language)} ({language}){start}")
     sizes = [
         f"{(source := getattr(corpus, split).source).size:,} {_SPLIT_NAMES[split]} pairs "

@@ -6,18 +6,30 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from drm_core.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE
+from drm_core.reordering.catalogue import TABLE_4
+from drm_core.reordering.curve import (
+    BOTH_PAIR_TYPES,
+    CURVE,
+    CURVE_CONSTANT,
+    CURVE_ORACLE,
+    CURVE_TOP,
+)
+from drm_core.reordering.pairs import PAIR_TYPES
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.power import compute_power_table
 from drm_core.statistics.resampling import Scores
 from drm_core.studies.reordering.system_tables import EXTRINSIC, INTRINSIC, LOWER_IS_BETTER
-from drm_core.studies.reordering.tasks.systems import FAMILIES
 
 if TYPE_CHECKING:
     from drm_core.studies.reordering.study import Study
 
 PREDICTORS = [*INTRINSIC, "log_loss"]
 MIN_FIT_SYSTEMS = 3
+# Accuracies on different pairs are not comparable, so each pair type has its own fit.
+FAMILIES = {BOTH_PAIR_TYPES: list(CURVE)} | {
+    pair_type: [name for name, spec in TABLE_4.items() if spec.pair_type == pair_type]
+    for pair_type in PAIR_TYPES
+}
 _BEST_SCORES = {"accuracy": 100.0, "macro_f1": 100.0, "log_loss": 0.0}
 
 
@@ -29,9 +41,11 @@ def select_effects(study: Study, systems: list[str]) -> Effects:
     """The scores of `systems`, with accuracy and macro-F1 in points from 0 to 100."""
     intrinsic = study.resample_classifiers(systems, PREDICTORS)
     intrinsic |= {name: _convert_to_points(intrinsic[name]) for name in INTRINSIC}
-    return Effects(
-        np.array(systems), intrinsic, study.select_scores(systems, EXTRINSIC), LOWER_IS_BETTER
-    )
+    extrinsic = study.select_scores(systems, EXTRINSIC)
+    top = [name for name in systems if name in CURVE_TOP]
+    # The paper's classifiers are all close to their best, so their slope is also their top slope.
+    top = top if len(top) >= MIN_FIT_SYSTEMS else systems
+    return Effects(np.array(systems), intrinsic, extrinsic, LOWER_IS_BETTER, top_systems=top)
 
 
 def fit_families(study: Study) -> dict[str, Effects]:
@@ -58,11 +72,12 @@ def _concatenate_families(
 
 def build_effect_table(study: Study) -> pd.DataFrame:
     columns = ["rho", "slope", "slope_low", "slope_high", "noise_ceiling"]
+    columns += ["top_slope", "top_slope_low", "top_slope_high"]
     return _concatenate_families(study, lambda effects: effects.table, columns)
 
 
 def build_power_table(study: Study) -> pd.DataFrame:
-    columns = ["test_size", "min_gain", "min_gain_low", "min_gain_high"]
+    columns = ["test_size", "min_difference", "min_gain", "min_gain_low", "min_gain_high"]
     return _concatenate_families(
         study, lambda effects: compute_power_table(effects, _BEST_SCORES), columns
     )

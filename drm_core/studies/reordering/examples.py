@@ -13,7 +13,7 @@ from drm_core.studies.reordering.tasks.predictors import UPPER_BOUND
 from drm_core.studies.reordering.tree_figure import plot_aligned_tree
 from drm_core.utils.vocabulary import decode_tokens
 
-_WITHHELD = "The example is left out, because `include_text` is false."
+_WITHHELD = "The example is left out, so that the report quotes no text. `include_text` adds it."
 
 
 def show_example_tree(study: Study) -> Any:

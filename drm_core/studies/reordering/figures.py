@@ -71,7 +71,7 @@ def plot_paper_classifiers(study: Study) -> Chart | None:
         return None
     scores = study.resample_classifiers(table["system"].tolist(), ["accuracy"])["accuracy"]
     assert scores.resampled is not None
-    low, high = compute_interval(100 * scores.resampled[..., 0])
+    low, high = compute_interval(100 * scores.resampled.mean(axis=-1))
     table = table.assign(low=low, high=high)
     caption = (
         "Each point is one of the paper's classifiers, and a line joins those with the same "

@@ -8,7 +8,9 @@ from drm_core.reordering.catalogue import BASELINE, RICH, TABLE_4
 from drm_core.reordering.curve import BOTH_PAIR_TYPES, CURVE_CONSTANT, CURVE_ORACLE, CURVE_STRONGEST
 from drm_core.reordering.ladder import CONSTANT, RUNGS, TRAINED
 from drm_core.reordering.pairs import PAIR_TYPES
-from drm_core.reporting.effect_findings import describe_answer, describe_effect, describe_effects
+from drm_core.reporting.answer import Answer
+from drm_core.reporting.effect_findings import build_answer, describe_effect, describe_effects
+from drm_core.reporting.labels import format_p_value
 from drm_core.reporting.verdicts import (
     describe_ceiling,
     describe_correlation,
@@ -25,22 +27,12 @@ if TYPE_CHECKING:
 
 PAIR_TYPE_NAMES = {name: f"{text} pairs" for name, text in PAIR_TYPES.items()}
 PAIR_TYPE_NAMES[BOTH_PAIR_TYPES] = "both pair types"
-_MIN_MINORITY_FRACTION = 0.2
-
-
-def choose_intrinsic(study: Study) -> str:
-    """The classifier score that the answer is about. It depends on the training set alone.
-
-    Where swaps are rare, even a good classifier is hardly more accurate than never predicting one.
-    """
-    counts = study.orientations[["monotone", "swap"]].sum()
-    return "macro_f1" if counts.min() < _MIN_MINORITY_FRACTION * counts.sum() else "accuracy"
 
 
 def select_headline(study: Study) -> tuple[Effects, pd.DataFrame, str] | None:
     """The lines, power table and intrinsic metric of the curve, or else of the first family."""
     for pair_type, effects in study.family_effects.items():
-        return effects, study.power[study.power["pair_type"] == pair_type], choose_intrinsic(study)
+        return effects, study.power[study.power["pair_type"] == pair_type], study.intrinsic
     return None
 
 
@@ -58,15 +50,20 @@ def format_difference(study: Study, system: str, reference: str = BASELINE) -> s
     return format_estimate(estimate_difference(study.scores["bleu"], *rows), "BLEU")
 
 
-def format_answer(study: Study) -> str:
+def decide_answer(study: Study) -> Answer:
     if headline := select_headline(study):
-        return describe_answer(*headline, "bleu")
+        verdict, text = build_answer(*headline, "bleu")
+        if study.has_systems([CURVE_STRONGEST, CURVE_ORACLE]):
+            ceiling = format_difference(study, CURVE_ORACLE, CURVE_STRONGEST)
+            text += f" The ceiling is a perfect classifier, whose gain over the best is {ceiling}."
+        return Answer(verdict, text)
     baseline = study.system_means.set_index("system").loc[BASELINE, "bleu"]
     gains = [f"`{name}` gains {format_difference(study, name)}" for name in study.plan.predictors]
-    return (
+    return Answer(
+        "undecided",
         f"The baseline, which has no classifier, scores {baseline:.2f} BLEU"
         + (f"; {', and '.join(gains)}. " if gains else ". ")
-        + "To learn what a point of accuracy buys, add `curve` to `systems`."
+        + "To learn what a better classifier is worth, add `curve` to `systems`.",
     )
 
 
@@ -95,7 +92,7 @@ def describe_findings(study: Study) -> list[str]:
     findings = []
     if study.has_systems([RICH]):
         findings.append(_describe_rich(study))
-    if study.has_systems([CURVE_CONSTANT, CURVE_STRONGEST, CURVE_ORACLE]):
+    if study.has_systems([CURVE_CONSTANT, CURVE_STRONGEST]):
         findings.append(_describe_controls(study))
     if headline := select_headline(study):
         findings += describe_effects(*headline, "bleu")
@@ -106,18 +103,29 @@ def describe_findings(study: Study) -> list[str]:
 
 def _describe_rich(study: Study) -> str:
     means = study.system_means.set_index("system")
-    return (
+    text = (
         f"The baseline scores {means.loc[BASELINE, 'bleu']:.2f} BLEU. The strongest built-in "
-        f"classifier, `rich`, is {100 * means.loc[RICH, 'accuracy']:.1f} % accurate. With weights "
-        f"tuned for it alone, it changes that score by {format_difference(study, RICH)}."
+        f"classifier, `rich`, is {100 * means.loc[RICH, 'accuracy']:.1f} % accurate, and changes "
+        f"that score by {format_difference(study, RICH)}."
     )
+    p_holm = _select_bleu_tests(study).loc[RICH, "p_holm"]
+    if means.loc[RICH, "gain_p"] < ALPHA <= p_holm:
+        text += (
+            " That is not significant after Holm's correction for the number of systems "
+            f"({format_p_value(p_holm)})."
+        )
+    return text
+
+
+def _select_bleu_tests(study: Study) -> pd.DataFrame:
+    return study.significance.query("metric == 'bleu'").set_index("system")
 
 
 def _describe_controls(study: Study) -> str:
     return (
-        "On the learning curve, the strongest classifier minus the constant control is "
-        f"{format_difference(study, CURVE_STRONGEST, CURVE_CONSTANT)}. The oracle would add a "
-        f"further {format_difference(study, CURVE_ORACLE, CURVE_STRONGEST)}."
+        "A classifier's features can help even with constant probabilities. What its predictions "
+        "add is its gain over that control: for the strongest classifier, "
+        f"{format_difference(study, CURVE_STRONGEST, CURVE_CONSTANT)}."
     )
 
 
@@ -133,7 +141,7 @@ def describe_ladder(study: Study) -> str:
 
 def describe_paper_systems(study: Study) -> list[str]:
     """How the paper's 18 systems compare with the baseline and with each other."""
-    tests = study.significance.query("metric == 'bleu'").set_index("system").loc[list(TABLE_4)]
+    tests = _select_bleu_tests(study).loc[list(TABLE_4)]
     means = study.system_means.set_index("system")
     is_better = means.loc[list(TABLE_4), "bleu_gain"] > 0
     best = means.loc[list(TABLE_4), "bleu"].idxmax()
@@ -144,11 +152,11 @@ def describe_paper_systems(study: Study) -> list[str]:
         f"correction. The best, `{best}`, gains {format_difference(study, best)}.",
         *(
             f"Among the nine {name} classifiers: "
-            + describe_effect(study.family_effects[pair_type], "accuracy", "bleu")
+            + describe_effect(study.family_effects[pair_type], study.intrinsic, "bleu")
             for pair_type, name in PAIR_TYPES.items()
         ),
         describe_ceiling(study.analysis, "bleu", "classifiers", "pair type"),
-        describe_correlation(study.analysis, "accuracy", "bleu", "pair type"),
+        describe_correlation(study.analysis, study.intrinsic, "bleu", "pair type"),
     ]
 
 

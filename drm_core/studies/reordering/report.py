@@ -8,7 +8,7 @@ from drm_core.reporting.provenance import describe_provenance
 from drm_core.studies.reordering import classifier_comparison, description
 from drm_core.studies.reordering.columns import COLUMNS
 from drm_core.studies.reordering.figures import plot_answer
-from drm_core.studies.reordering.findings import describe_findings, format_answer
+from drm_core.studies.reordering.findings import decide_answer, describe_findings
 from drm_core.studies.reordering.study import Study
 
 
@@ -39,16 +39,20 @@ def build_report(study: Study) -> Report:
     names += ["system_means", "significance", "classifiers", "orientations", "corpus_statistics"]
     names += ["dropped", "weights", "signatures", "tuning_scores", *["own_classifiers"] * has_own]
     names += ["metric_agreement", "planned_test"] * has_paper + ["ladder"] * has_ladder
+    if study.plan.search_choice:
+        names.append("search_widths")
     tables = {name: getattr(study, name) for name in names}
+    answer = decide_answer(study)
     return Report(
         title=description.TITLE,
         data_name=description.format_data_name(study),
-        answer=format_answer(study),
+        answer=answer.text,
+        verdict=answer.verdict,
         setting=description.describe_setup(study),
         headline_figure=plot_answer(study),
         terms=description.list_terms(study),
         findings=[
-            *classifier_comparison.describe_user_systems(study.own_classifiers),
+            *classifier_comparison.describe_user_systems(study),
             *describe_findings(study),
         ],
         methods=description.describe_methods(study),

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from drm_core.corpus.splitting import SPLITS
 from drm_core.io.limits import MAX_NBEST, MAX_POP_LIMIT, MAX_TOKENS
 from drm_core.studies.parameters import Count, Directory, File, Natural, Parameters, resolve_path
 from drm_core.studies.reordering.classifier_settings import Classifiers
@@ -31,6 +32,7 @@ def _split_names(value: Any) -> Any:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
+AUTO = "auto"
 ImportPath = Annotated[str, Field(pattern=r"^[\w.]+:[\w.]+$")]
 Length = Annotated[Count, Field(le=MAX_TOKENS)]
 PopLimit = Annotated[Count, Field(le=MAX_POP_LIMIT)]
@@ -48,9 +50,9 @@ class Settings(Parameters):
     lm_text: File | None = None
     """More target-language text for the language model. Lines that equal a tuning or test
     reference are left out and counted."""
-    include_text: bool = True
-    """`false` leaves all corpus text out of the report, the executed notebooks and the figures.
-    `translations/` still has it."""
+    include_text: bool | None = None
+    """Quote sentences of the corpus in the report, the executed notebooks and the figures. By
+    default only a bundled corpus is quoted. `translations/` always has the text."""
 
     tune_size: Count | None = Field(None, title="Tuning and test sets")
     """Tuning pairs drawn at random; by default 2,000, but no more than a tenth of the corpus."""
@@ -147,27 +149,26 @@ class Settings(Parameters):
     )
     """The translation model: `hiero`, the paper's hierarchical phrase-based one, or `phrase`, a
     phrase-based one with Moses's standard features."""
-    shared_weights: bool = True
-    """The learning curve's systems share their tuned weights and their search, as do the paper's
-    nine of each pair type. `false` tunes and decodes each system alone, as the paper did."""
     rules_per_source: Annotated[Count, Field(le=100_000)] | None = 100
     """Rules kept for each source side, from which the decoder picks its 20. At most 100,000;
     `null` keeps all."""
     lm_order: Annotated[Count, Field(le=9)] = 5
     """Order of the language model."""
-    pop_limit: PopLimit = 200
-    """Search effort on the test set."""
-    tuning_pop_limit: PopLimit = 200
-    """Search effort on the tuning set. Below 200, tuning runs disagree much more."""
+    pop_limit: PopLimit | Literal["auto"] = "auto"
+    """The width of the search. `auto` [chooses it on the tuning set](method.md#the-search-width),
+    so that a ten times wider search adds under 0.15 BLEU."""
+    tuning_pop_limit: PopLimit | None = None
+    """The width of the search while tuning; by default `pop_limit`."""
     nbest_size: Annotated[Count, Field(le=MAX_NBEST)] = 100
     """Distinct translations of a sentence in each tuning round."""
     shared_rounds: Annotated[Natural, Field(le=100)] = 2
     """Tuning rounds without reordering features, from which all systems of a run start. 0 tunes
     each afresh. At most 100."""
     system_rounds: Annotated[Count, Field(le=100)] = 3
-    """Further tuning rounds, which decode with the classifiers. At most 100."""
+    """Further tuning rounds of each system, which decode with its classifier. At most 100."""
     tuning_runs: Annotated[Count, Field(le=100)] = 3
-    """Independent tunings of each system. At most 100."""
+    """[Replicates](method.md#replicates) of each system. Each redraws the classifier's training
+    sample and the tuning sentences, and tunes again. At most 100."""
 
     def get_files(self, split: str) -> list[Path]:
         """The user's one or two files for "train", "tune" or "test", if any."""
@@ -205,4 +206,6 @@ class Settings(Parameters):
                 f"The source language is '{resolved.source_lang}', but the default parser is "
                 "English. Give its `trees` in CoNLL-U, or a `parser_model` for it."
             )
-        return resolved.model_copy(update={"corpus": corpus})
+        is_public = not any(self.get_files(split) for split in SPLITS) and not self.lm_text
+        include_text = is_public if self.include_text is None else self.include_text
+        return resolved.model_copy(update={"corpus": corpus, "include_text": include_text})

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +16,7 @@ from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import TaskOutput, create_task
 from drm_core.reordering.catalogue import BASELINE
 from drm_core.reordering.estimator import FeatureFunction
-from drm_core.reordering.evaluation import Evaluation
+from drm_core.reordering.evaluation import Evaluation, choose_intrinsic
 from drm_core.reordering.pairs import PAIR_TYPES
 from drm_core.reordering.resampling import resample_evaluations
 from drm_core.statistics.analysis import Analysis
@@ -30,8 +31,11 @@ from drm_core.studies.reordering.settings import Settings
 from drm_core.studies.reordering.tasks.data import DataPlan
 from drm_core.studies.reordering.tasks.predictors import Predictor, plan_probabilities
 from drm_core.studies.reordering.tasks.scoring import ScoringPlan
-from drm_core.studies.reordering.tasks.selection import load_tuning_bleu, plan_tuning_bleu
-from drm_core.studies.reordering.tasks.standard_scores import StandardScoring
+from drm_core.studies.reordering.tasks.selection import load_tuning_bleu
+from drm_core.studies.reordering.tasks.standard_scores import (
+    StandardScoring,
+    select_study_tokenizer,
+)
 from drm_core.studies.reordering.tasks.systems import SystemPlan
 from drm_core.studies.reordering.tasks.user_classifiers import check_user_classifiers, fit_predictor
 from drm_core.utils.errors import InputError
@@ -41,12 +45,14 @@ if TYPE_CHECKING:
     from drm_core.reporting.page import Report
     from drm_core.translation.system import TranslationSystem
 
+MIN_TEST_SENTENCES = 10
+
 
 class Study(BaseStudy):
     kind = "reordering study"
     runner: Runner
 
-    def __init__(self, settings: Settings, added: dict[str, Predictor] | None = None) -> None:
+    def __init__(self, settings: Settings, added: dict[str, list[Predictor]] | None = None) -> None:
         self.settings, self.data = settings, DataPlan(settings)
         self.plan = SystemPlan(self.data, added or {})
         self.runner = Runner(settings.cache_directory, settings.jobs, settings.scheduler)
@@ -67,16 +73,18 @@ class Study(BaseStudy):
     ) -> Study:
         """This study with one more system, whose classifier is fitted in this process."""
         self._check_addition(name, pair_type.split("+"))
-        predictor = fit_predictor(
-            self.data, self.runner, name, estimator, features, pair_type, fraction
-        )
-        return Study(self.settings, self.plan.added | {name: predictor})
+        options = estimator, features, pair_type, fraction
+        fits = [
+            fit_predictor(self.data, self.runner, name, seed, *options)
+            for seed in self.data.replicate_seeds
+        ]
+        return Study(self.settings, self.plan.added | {name: fits})
 
     def with_probabilities(self, name: str, path: str | Path, pair_type: str = "hd") -> Study:
         """This study with one more system, from a table of the exported pairs' `id` and `swap`."""
         self._check_addition(name, [pair_type])
         predictor = plan_probabilities(self.data, Path(path).expanduser().absolute(), pair_type)
-        return Study(self.settings, self.plan.added | {name: predictor})
+        return Study(self.settings, self.plan.added | {name: [predictor] * len(self.plan.runs)})
 
     def _check_addition(self, name: str, pair_types: list[str]) -> None:
         if name in self.plan.all_predictors:
@@ -98,12 +106,18 @@ class Study(BaseStudy):
         """Find the models, then check the user's text, trees, alignments and classifiers."""
         data = self.data
         compute_in_process(data.corpus_checks, self.runner.store)
+        select_study_tokenizer(data)
         _ = self.plan.predictors, data.lm_text
         self.runner.compute(
             [data.references, *data.given_trees.values(), *data.given_links.values()]
         )
         if self.settings.probabilities:
             self.runner.get(self.plan.all_predictors["external"].swaps)
+        if (size := self.corpus.test.source.size) < MIN_TEST_SENTENCES:
+            raise InputError(
+                f"The test set has {size} sentence pair(s), but an interval needs at least "
+                f"{MIN_TEST_SENTENCES}. Give a larger corpus, `test_size` or `test_source`."
+            )
         check_user_classifiers(data, self.runner, self.plan.predictors)
 
     def compute(self) -> None:
@@ -115,7 +129,7 @@ class Study(BaseStudy):
         if self.runner.find_missing(output.task for output in plan.outputs.values()):
             # The model comes first: its long, single tasks then run beside the parser's shards.
             model = [field for field in plan.model_plan.model if isinstance(field, TaskOutput)]
-            self._compute_outputs([*model, *map(plan.plan_evaluation, plan.predictors)])
+            self._compute_outputs([*model, *chain(*plan.evaluations.values())])
             print(*describe_classifiers(self), sep="\n", flush=True)
         self._compute_outputs([*self.list_outputs(self.scoring), *self.standard_scoring.tasks])
 
@@ -131,11 +145,7 @@ class Study(BaseStudy):
 
     def list_outputs(self, scoring: ScoringPlan) -> list[TaskOutput]:
         """The results that a report needs."""
-        outputs = [
-            *self.plan.outputs.values(),
-            *map(self.plan.plan_evaluation, self.plan.predictors),
-            plan_tuning_bleu(self.plan),
-        ]
+        outputs = [*self.plan.outputs.values(), *chain(*self.plan.evaluations.values())]
         for metric in METRICS:
             outputs += scoring.plan_scores(metric)
         for metric in system_tables.EXTRINSIC:
@@ -200,14 +210,13 @@ class Study(BaseStudy):
         return self.plan.predictors.keys() >= set(systems)
 
     @cached_property
-    def evaluations(self) -> dict[str, Evaluation]:
-        """Each classifier's scores on the test pairs."""
-        plan = self.plan
-        return self.runner.get({name: plan.plan_evaluation(name) for name in plan.predictors})
+    def evaluations(self) -> dict[str, list[Evaluation]]:
+        """Each classifier's scores on the test pairs, in each run."""
+        return self.runner.get(self.plan.evaluations)
 
     @cached_property
     def _intrinsic_outputs(self) -> dict[str, TaskOutput]:
-        evaluations = [self.plan.plan_evaluation(name) for name in self.plan.predictors]
+        evaluations = list(self.plan.evaluations.values())
         return {
             metric: create_task(
                 "statistics",
@@ -248,7 +257,7 @@ class Study(BaseStudy):
 
     @cached_property
     def classifiers(self) -> pd.DataFrame:
-        """A row for each classifier, with its scores on the test pairs."""
+        """A row for each classifier, with its mean scores on the test pairs."""
         return system_tables.build_classifier_table(self)
 
     @cached_property
@@ -278,6 +287,18 @@ class Study(BaseStudy):
     @cached_property
     def weights(self) -> pd.DataFrame:
         return system_tables.build_weight_table(self)
+
+    @cached_property
+    def pop_limit(self) -> int:
+        """The width of the search: the parameter's value, or the one chosen on the tuning set."""
+        limit = self.plan.pop_limit
+        return limit if isinstance(limit, int) else self.runner.get(limit)
+
+    @cached_property
+    def search_widths(self) -> pd.DataFrame:
+        """The pop limits that were tried on the tuning set; none if `pop_limit` is fixed."""
+        choice = self.plan.search_choice
+        return self.runner.get(choice["trials"]) if choice else pd.DataFrame()
 
     def translations(self, system: str, run: int = 1) -> list[str]:
         return decode_tokens(self.runner.get(self.plan.outputs[system, run]), self.corpus.words)
@@ -324,6 +345,11 @@ class Study(BaseStudy):
 
     # The answer
 
+    @property
+    def intrinsic(self) -> str:
+        """The classifier score that the answer is about. It depends on the training set alone."""
+        return choose_intrinsic(*self.orientations[["monotone", "swap"]].sum())
+
     @cached_property
     def family_effects(self) -> dict[str, Effects]:
         """The fitted lines of each pair type; the learning curve's, `hd+dd`, comes first."""
@@ -345,7 +371,7 @@ class Study(BaseStudy):
 
     @cached_property
     def power(self) -> pd.DataFrame:
-        """The smallest gain in a classifier that a test set detects with 80 % power."""
+        """What a test set detects with 80 % power, in BLEU and as a gain over the best classifier."""
         return effect_tables.build_power_table(self)
 
     @cached_property

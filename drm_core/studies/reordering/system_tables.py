@@ -1,5 +1,6 @@
 """The tables with a row for each classifier or system."""
 
+import statistics
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ from drm_core.metrics.registry import METRICS
 from drm_core.pipeline.tasks import TaskOutput
 from drm_core.reordering.catalogue import BASELINE, NUMBERS, RICH, TABLE_4
 from drm_core.reordering.curve import CURVE_STRONGEST
+from drm_core.reordering.evaluation import Evaluation
 from drm_core.reordering.ladder import CONSTANT, RUNGS
 from drm_core.statistics.contrasts import estimate_differences
 from drm_core.statistics.resampling import Scores
@@ -29,18 +31,22 @@ LOWER_IS_BETTER = frozenset(
 )
 
 
+def average_score(evaluations: list[Evaluation], score: str) -> float:
+    return statistics.mean(each.scores[score] for each in evaluations)  # a count stays an int
+
+
 def build_classifier_table(study: Study) -> pd.DataFrame:
     specs = TABLE_4 | {name: specs[0] for name, specs in list_curve_specs(study.data).items()}
     specs[RICH] = specs[CURVE_STRONGEST]
     rows = []
-    for name, evaluation in study.evaluations.items():
+    for name, evaluations in study.evaluations.items():
         predictor = study.plan.predictors[name]
         rows.append(
             {"number": NUMBERS.get(name), "system": name, "kind": predictor.kind}
             | (specs[name]._asdict() if name in specs else {})
             | {"pair_type": "+".join(predictor.pair_types)}
             | {"training_pairs": count_training_pairs(study.runner, predictor)}
-            | evaluation.scores
+            | {score: average_score(evaluations, score) for score in evaluations[0].scores}
         )
     # These columns exist even if `systems` selects no classifier that fills them.
     columns = ["number", "system", "kind", "pair_type", "features", "fraction", "training_pairs"]
@@ -75,6 +81,9 @@ def _list_runs(study: Study) -> pd.DataFrame:
 def build_run_table(study: Study) -> pd.DataFrame:
     scores = {name: scores.runs.ravel() for name, scores in _list_scores(study).items()}
     table = _list_runs(study).assign(**scores).merge(study.classifiers, on="system", how="left")
+    for metric in INTRINSIC:
+        values = [each.scores[metric] for runs in study.evaluations.values() for each in runs]
+        table.loc[table["system"] != BASELINE, metric] = np.array(values)
     columns = ["system", "pair_type", "features", "fraction", "run", *INTRINSIC, *scores, "kind"]
     return table.fillna({"kind": BASELINE})[columns]
 
@@ -87,7 +96,9 @@ def build_weight_table(study: Study) -> pd.DataFrame:
 
 
 def build_system_means(study: Study) -> pd.DataFrame:
-    means = study.systems.groupby("system", sort=False)[["kind", "pair_type", *INTRINSIC]].first()
+    means = study.systems.groupby("system", sort=False).agg(
+        {"kind": "first", "pair_type": "first"} | dict.fromkeys(INTRINSIC, "mean")
+    )
     means = means.assign(**{name: scores.means for name, scores in _list_scores(study).items()})
     means.insert(0, "number", pd.Series(NUMBERS, dtype="Int64"))
     return means.assign(**estimate_bleu_gains(study, "bleu_gain", BASELINE)).reset_index()

@@ -13,8 +13,7 @@ from drm_core.reordering.catalogue import BASELINE
 from drm_core.studies.reordering.classifier_settings import NEURAL
 from drm_core.studies.reordering.tasks.data import HELD_OUT
 from drm_core.studies.reordering.tasks.selection import SELECTION_RUN, load_tuning_bleu
-from drm_core.studies.reordering.tasks.standard_scores import plan_case_model
-from drm_core.studies.reordering.tasks.systems import SHARED_SUFFIX
+from drm_core.studies.reordering.tasks.standard_scores import plan_postprocessing
 from drm_core.translation.model_builders import build_model_index
 from drm_core.translation.source_analysis import SourceSettings, TreeSource
 from drm_core.translation.system import TranslationSystem, create_missing_tree_error
@@ -78,7 +77,7 @@ def build_system(
             f"The system {name} has probabilities for the tuning and test sets only, so it cannot "
             "translate new text."
         )
-    members = plan.list_lanes(name)
+    predictor = None if name == BASELINE else plan.get_predictor(name, run)
     index = create_task(
         "indexing",
         build_model_index,
@@ -95,16 +94,13 @@ def build_system(
         "words": (data.lm_text or data.corpus)["words"],
         "model_index": index,
         "weights": plan.plan_weights(name, run),
-        "case_model": plan_case_model(data),
+        **plan_postprocessing(data),
     }
     values = study.runner.get(outputs)
-    predictors = {
-        member: [
-            study.runner.get(each) if isinstance(each, TaskOutput) else each
-            for each in plan.all_predictors[member].classifiers
-        ]
-        for member in members
-    }
+    classifiers = [
+        study.runner.get(each) if isinstance(each, TaskOutput) else each
+        for each in (predictor.classifiers if predictor else [])
+    ]
     source = SourceSettings(
         language=str(settings.source_lang),
         is_tokenized=settings.tokenized or settings.corpus in ("demo", "comtrans"),
@@ -112,17 +108,17 @@ def build_system(
         parser_model=settings.parser_model,
         fold_prepositions=settings.fold_prepositions,
         keep_punctuation=settings.keep_punctuation,
-        pair_types=plan.all_predictors[name].pair_types if members else [],
+        pair_types=predictor.pair_types if predictor else [],
         log_probabilities=settings.log_probabilities,
-        encoder=settings.encoder if name.removesuffix(SHARED_SUFFIX) == NEURAL else None,
+        encoder=settings.encoder if name == NEURAL else None,
     )
-    wordnet: dict[str, Path] = {key: path.value for key, path in data.wordnet.items() if members}
+    wordnet: dict[str, Path] = {key: path.value for key, path in data.wordnet.items() if predictor}
     return TranslationSystem(
-        SystemData(name, source, predictors, pop_limit=settings.pop_limit, **values),
+        SystemData(name, source, classifiers, pop_limit=study.pop_limit, **values),
         wordnet,
         device=device or settings.device,
         trust_code=trust_code,
-        find_trees=None if has_parser(study) or not members else _index_trees(study, name),
+        find_trees=None if has_parser(study) or not predictor else _index_trees(study, name),
     )
 
 

@@ -24,8 +24,7 @@ def plot_aligned_tree(example: Example) -> Chart:
     top = max(levels.values(), default=0) + 1.2
     caption = (
         "A source sentence above its translation. An arrow leads from a word to its dependent, and "
-        "a line joins two aligned words, so crossing lines are a swap. A grey word is in no pair: "
-        "punctuation, or a preposition that is folded into its object's relation."
+        "a line joins two aligned words, so crossing lines are a swap. A grey word is in no pair."
     )
     with create_chart("aligned-tree", caption, width + 0.4, 0.42 * (top + 3.4)) as chart:
         axes = chart.figure.subplots()

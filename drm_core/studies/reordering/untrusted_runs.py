@@ -5,7 +5,6 @@ from typing import Any
 from drm_core.reordering.catalogue import BASELINE
 from drm_core.studies.reordering.classifier_settings import CUSTOM
 from drm_core.studies.reordering.study import Study
-from drm_core.studies.reordering.tasks.systems import SHARED_SUFFIX
 from drm_core.studies.reordering.tasks.user_classifiers import is_fitted, list_user_classifiers
 
 
@@ -32,6 +31,6 @@ def remove_unfitted_classifiers(study: Study) -> tuple[Study, list[str]]:
     if settings.systems is not None:
         changes["systems"] = [
             BASELINE,
-            *(each for each in settings.systems if each.removesuffix(SHARED_SUFFIX) not in removed),
+            *(each for each in settings.systems if each not in removed),
         ]
     return Study(settings.model_copy(update=changes), study.plan.added), removed

@@ -19,7 +19,6 @@ from drm_core.translation.hiero.features import (
     create_default_weights,
 )
 from drm_core.translation.hiero.forest import SearchModel
-from drm_core.translation.hiero.lanes import extract_lane_derivations
 from drm_core.translation.hiero.search import search_chart
 from drm_core.translation.hiero.table import RuleTable, rank_rules
 from drm_core.translation.nbest import extract_derivations
@@ -85,14 +84,10 @@ def _decode(
     words: Array,
     pairs: Array,
     size: int,
-    lanes: Array,
     memo: Array,
 ) -> NBest:
-    forest, goal, offset = search_chart(model, words, pairs, memo, size > 1 or len(lanes) > 0)
-    if len(lanes):
-        pool, best = extract_lane_derivations(forest, goal, len(words), pairs, lanes, model.weights)
-    else:
-        pool, best = extract_derivations(forest, goal, targets, words, size, False)
+    forest, goal, offset = search_chart(model, words, pairs, memo, size > 1)
+    pool, best = extract_derivations(forest, goal, targets, words, size, False)
     nbest = read_translations(forest, pool, best, targets, log_scores, model.table.rules, words)
-    add_pair_features(nbest, pairs, lanes, offset, COHERENCE)
+    add_pair_features(nbest, pairs, offset, COHERENCE)
     return nbest

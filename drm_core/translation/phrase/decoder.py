@@ -21,7 +21,6 @@ from drm_core.translation.phrase.features import (
     UNKNOWN_WORDS,
     create_default_weights,
 )
-from drm_core.translation.phrase.lanes import extract_lane_derivations
 from drm_core.translation.phrase.options import SearchModel
 from drm_core.translation.phrase.pair_scores import weigh_pairs
 from drm_core.translation.phrase.search import link_recombined, search_lattice
@@ -95,18 +94,13 @@ def _decode(
     words: Array,
     pairs: Array,
     size: int,
-    lanes: Array,
     memo: Array,
 ) -> NBest:
-    pair_weights = model.weights[COHERENCE:BACKWARD]
-    scores = weigh_pairs(pairs, len(words), pair_weights)
+    scores = weigh_pairs(pairs, len(words), model.weights[COHERENCE:BACKWARD])
     lattice, goal = search_lattice(model, words, scores, memo)
-    if size > 1 or len(lanes):
+    if size > 1:
         link_recombined(lattice.hypotheses, goal)
-    if len(lanes):
-        pool, best = extract_lane_derivations(lattice, goal, len(words), pairs, lanes, pair_weights)
-    else:
-        pool, best = extract_derivations(lattice, goal, targets, words, size, True)
+    pool, best = extract_derivations(lattice, goal, targets, words, size, True)
     nbest = read_translations(lattice, pool, best, targets, log_scores, words)
-    add_pair_features(nbest, pairs, lanes, scores.all_monotone, COHERENCE)
+    add_pair_features(nbest, pairs, scores.all_monotone, COHERENCE)
     return nbest

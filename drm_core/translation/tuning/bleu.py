@@ -9,6 +9,15 @@ ORDER = 4
 LENGTH = ORDER  # statistics are the clipped matches of each order, then the length
 
 
+def compute_bleu(counts: Array, reference_lengths: Array) -> float:
+    """Return the corpus BLEU of `counts` [sentences, ORDER + 1], from 0 to 100."""
+    ngrams = np.maximum(counts[:, LENGTH, None] - np.arange(ORDER), 0).sum(axis=0)
+    # Half a match keeps a small set without a matching 4-gram comparable.
+    precisions = np.maximum(counts[:, :ORDER].sum(axis=0), 0.5) / np.maximum(ngrams, 1)
+    brevity = min(1 - reference_lengths.sum() / max(ngrams[0], 1), 0)
+    return float(100 * np.exp(brevity + np.log(precisions).mean()))
+
+
 @kernel
 def count_matches(hypotheses: Ragged, reference: Array) -> Array:
     """int16 [hypotheses, ORDER + 1]"""

@@ -22,13 +22,12 @@ class Pool(NamedTuple):
     reference_lengths: Array
 
 
-def optimise_weights(pool: Pool, weights: Array, rng: np.random.Generator) -> Array:
-    """The weights averaged over all updates.
+def optimise_weights(pool: Pool, weights: Array, sample: Array, rng: np.random.Generator) -> Array:
+    """The weights averaged over all updates. An epoch visits the sentences `sample`.
 
     kbmira instead returns the epoch with the best BLEU on the pool, which adds tuning noise.
     """
-    sentences = np.arange(len(pool.reference_lengths))
-    visits = rng.permuted(np.tile(sentences, (EPOCHS, 1)), axis=1)
+    visits = rng.permuted(np.tile(sample, (EPOCHS, 1)), axis=1)
     return _run_epochs(pool, weights.astype(np.float64), visits)
 
 

@@ -19,7 +19,6 @@ from drm_core.translation.pair_features import create_empty_pairs
 from drm_core.translation.system import (
     Translation,
     TranslationSystem,
-    decode_sentence,
     mark_copied_words,
 )
 from drm_core.utils.arrays import Array, Ragged
@@ -39,7 +38,6 @@ class _TestSetSystem(NamedTuple):
     decoder: Decoder
     weights: Array
     pairs: Ragged
-    guide: Ragged | None
 
 
 class Explorer:
@@ -90,12 +88,11 @@ class Explorer:
         study = self.study
         check_system(study, system)
         weights = study.runner.get(study.plan.plan_weights(system, self.run))
-        pairs, guide = study.plan.plan_pairs(system, "test"), study.plan.plan_guide(system)
+        pairs = study.plan.plan_pairs(system, self.run, "test")
         return _TestSetSystem(
-            self._model.create_decoder(weights, study.settings.pop_limit),
+            self._model.create_decoder(weights, study.pop_limit),
             weights,
             study.runner.get(pairs) if pairs else create_empty_pairs(study.corpus.test.source.size),
-            study.runner.get(guide) if guide else None,
         )
 
     def _load_translator(self, system: str) -> TranslationSystem:
@@ -103,11 +100,9 @@ class Explorer:
 
     def explain(self, system: str, sentence: int) -> Explanation:
         """Decode a test sentence again, as the run did, and keep its derivation."""
-        decoder, weights, pairs, guide = self._get_test_system(system)
+        decoder, weights, pairs = self._get_test_system(system)
         source = self.study.corpus.test.source.row(sentence)
-        nbest = decode_sentence(
-            decoder, source, pairs.row(sentence), guide.row(sentence) if guide else None
-        )
+        nbest = decoder.translate(source, pairs.row(sentence))
         values = nbest.features[0].astype(float)
         features = {"feature": self._model.feature_names, "value": values, "weight": weights}
         return Explanation(

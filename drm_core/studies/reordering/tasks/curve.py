@@ -2,8 +2,13 @@
 
 from drm_core.pipeline.tasks import create_task
 from drm_core.reordering.catalogue import ClassifierSpec
-from drm_core.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE, CURVE_STRONGEST
-from drm_core.reordering.ladder import predict_constant, predict_oracle, shuffle_probabilities
+from drm_core.reordering.curve import (
+    CURVE_CONSTANT,
+    CURVE_ORACLE,
+    CURVE_STRONGEST,
+    create_curve_specs,
+)
+from drm_core.reordering.ladder import predict_constant, predict_oracle
 from drm_core.studies.reordering.tasks.data import HELD_OUT, DataPlan
 from drm_core.studies.reordering.tasks.predictors import (
     CONTROL,
@@ -17,13 +22,12 @@ CURVE_KIND = "curve"  # in the tables' column `kind`
 
 def list_curve_specs(data: DataPlan) -> dict[str, list[ClassifierSpec]]:
     """The grid depends on the corpus's number of lines, and on no result."""
-    line_count = len(data.lines["train"].source)
-    return {name: point.create_specs(line_count) for name, point in CURVE.items()}
+    return create_curve_specs(len(data.lines["train"].source))
 
 
-def plan_curve(data: DataPlan) -> dict[str, Predictor]:
+def plan_curve(data: DataPlan, seed: int) -> dict[str, Predictor]:
     predictors = {
-        name: plan_built_in(data, CURVE_KIND, specs)
+        name: plan_built_in(data, CURVE_KIND, specs, seed)
         for name, specs in list_curve_specs(data).items()
     }
     pair_types = predictors[CURVE_STRONGEST].pair_types
@@ -48,15 +52,3 @@ def plan_curve(data: DataPlan) -> dict[str, Predictor]:
                 )
             )
     return predictors | {CURVE_CONSTANT: constant, CURVE_ORACLE: oracle}
-
-
-def plan_shuffled_curve(data: DataPlan, draw: int = 0) -> dict[str, Predictor]:
-    """A negative control: the curve with each classifier's probabilities shuffled among pairs."""
-    predictors = plan_curve(data)
-    for seed, name in enumerate(CURVE, draw * len(CURVE)):
-        for swaps in predictors[name].swaps.values():
-            swaps[:] = [
-                create_task("predicting", shuffle_probabilities, swap=swap, fraction=1.0, seed=seed)
-                for swap in swaps
-            ]
-    return {name: predictors[name] for name in CURVE}

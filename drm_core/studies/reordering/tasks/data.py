@@ -27,6 +27,7 @@ from drm_core.studies.shards import locate_parser, plan_parsing, plan_tokenisati
 from drm_core.syntax.dependency.conllu_trees import join_spaced_words, match_trees, read_trees
 from drm_core.syntax.dependency.wordnet import locate_wordnet
 from drm_core.utils.errors import InputError
+from drm_core.utils.seeds import create_rng
 
 HELD_OUT = ("tune", "test")
 
@@ -38,6 +39,12 @@ def _hash_text(text: ParallelLines | list[str]) -> HashedArgument:
 class DataPlan:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+
+    @property
+    def replicate_seeds(self) -> list[int]:
+        """The seed of each tuning run's classifiers. The first is the study's own."""
+        seed, runs = self.settings.seed, range(2, self.settings.tuning_runs + 1)
+        return [seed, *(int(create_rng(seed, "replicate", run).integers(2**31)) for run in runs)]
 
     # The corpus
 

@@ -48,7 +48,7 @@ def _plan_encoding(data: DataPlan) -> dict[str, list[TaskOutput]]:
     }
 
 
-def plan_neural_predictor(data: DataPlan) -> Predictor:
+def plan_neural_predictor(data: DataPlan, seed: int) -> Predictor:
     shards = _plan_encoding(data)
 
     def list_arguments(split: str) -> dict[str, object]:
@@ -65,7 +65,7 @@ def plan_neural_predictor(data: DataPlan) -> Predictor:
         train_neural_classifier,
         rich=plan_rich(data).classifiers,
         labels=[data.plan_labels("train", pair_type) for pair_type in PAIR_TYPES],
-        seed=data.settings.seed,
+        seed=seed,
         **list_arguments("train"),
     )
     predictor = Predictor(EXTRA, list(PAIR_TYPES), {}, [classifier])

@@ -35,17 +35,17 @@ class Predictor(NamedTuple):
     classifiers: list[Any]
 
 
-def plan_predictors(data: DataPlan) -> dict[str, Predictor]:
+def plan_predictors(data: DataPlan, seed: int) -> dict[str, Predictor]:
     """Plan Table 4's classifiers, and the ladder and `rich` if the settings ask for them."""
-    predictors = {name: plan_built_in(data, PAPER, [spec]) for name, spec in TABLE_4.items()}
+    predictors = {name: plan_built_in(data, PAPER, [spec], seed) for name, spec in TABLE_4.items()}
     if data.settings.ladder:
-        predictors |= plan_ladder(data)
+        predictors |= plan_ladder(data, seed)
     if data.settings.rich_classifier:
         predictors[RICH] = plan_rich(data)
     return predictors
 
 
-def plan_built_in(data: DataPlan, kind: str, specs: list[ClassifierSpec]) -> Predictor:
+def plan_built_in(data: DataPlan, kind: str, specs: list[ClassifierSpec], seed: int) -> Predictor:
     """Plan a maxEnt classifier for each of `specs`, which have different pair types."""
     classifiers = [
         create_task(
@@ -55,7 +55,8 @@ def plan_built_in(data: DataPlan, kind: str, specs: list[ClassifierSpec]) -> Pre
             labels=data.plan_labels("train", spec.pair_type),
             lines=data.corpus["train"]["lines"],
             spec=spec._replace(fraction=float(spec.fraction)),  # 1 and 1.0 share a cache key
-            seed=data.settings.seed,
+            # The whole training set is the same in every replicate, and the fit has one optimum.
+            seed=seed if spec.fraction < 1 else data.settings.seed,
         )
         for spec in specs
     ]
@@ -75,14 +76,15 @@ def plan_built_in(data: DataPlan, kind: str, specs: list[ClassifierSpec]) -> Pre
     return Predictor(kind, pair_types, swaps, classifiers)
 
 
-def plan_rich(data: DataPlan, kind: str = EXTRA) -> Predictor:
-    return plan_built_in(data, kind, [ClassifierSpec(name, RICH, 1.0) for name in PAIR_TYPES])
+def plan_rich(data: DataPlan) -> Predictor:
+    specs = [ClassifierSpec(name, RICH, 1.0) for name in PAIR_TYPES]
+    return plan_built_in(data, EXTRA, specs, data.settings.seed)
 
 
-def plan_ladder(data: DataPlan) -> dict[str, Predictor]:
+def plan_ladder(data: DataPlan, seed: int) -> dict[str, Predictor]:
     """Plan the rungs that are derived from the classifier TRAINED."""
-    trained = plan_built_in(data, PAPER, [TABLE_4[TRAINED]])
-    (pair_type,), seed = trained.pair_types, data.settings.seed
+    trained = plan_built_in(data, PAPER, [TABLE_4[TRAINED]], seed)
+    (pair_type,) = trained.pair_types
 
     def plan_rung(name: str) -> Predictor:
         def plan_swaps(split: str) -> TaskOutput:

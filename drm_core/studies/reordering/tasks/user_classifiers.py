@@ -45,11 +45,11 @@ def list_user_classifiers(settings: Settings) -> dict[str, ClassifierSettings]:
     return classifiers
 
 
-def plan_user_predictors(data: DataPlan) -> dict[str, Predictor]:
+def plan_user_predictors(data: DataPlan, seed: int) -> dict[str, Predictor]:
     """Plan the settings' own classifiers. Their modules are hashed, and not imported."""
     settings = data.settings
     predictors = {
-        name: _plan_estimator(data, name, options)
+        name: _plan_estimator(data, name, options, seed)
         for name, options in list_user_classifiers(settings).items()
     }
     if settings.probabilities:
@@ -57,7 +57,7 @@ def plan_user_predictors(data: DataPlan) -> dict[str, Predictor]:
             data, settings.probabilities, settings.custom_pair_type
         )
     if settings.encoder:
-        predictors[NEURAL] = plan_neural_predictor(data)
+        predictors[NEURAL] = plan_neural_predictor(data, seed)
     return predictors
 
 
@@ -66,12 +66,16 @@ def _is_cached(runner: Runner, predictor: Predictor) -> bool:
 
 
 def is_fitted(data: DataPlan, runner: Runner, options: ClassifierSettings) -> bool:
-    """Whether the cache has the classifier, fitted with the present source of its modules."""
+    """Whether the cache has every replicate's fit, made with the present source of its modules."""
     try:
         specs = _create_specs(options)
     except InputError:  # a module is missing
         return False
-    return all(runner.store.has(_plan_fit(data, "", spec).task.key) for spec in specs)
+    return all(
+        runner.store.has(_plan_fit(data, "", spec, seed).task.key)
+        for spec in specs
+        for seed in data.replicate_seeds
+    )
 
 
 def check_user_classifiers(
@@ -113,7 +117,7 @@ def _create_specs(options: ClassifierSettings) -> list[EstimatorSpec]:
     return [EstimatorSpec._make([*code, name, options.fraction]) for name in options.pair_types]
 
 
-def _plan_fit(data: DataPlan, name: str, spec: EstimatorSpec) -> TaskOutput:
+def _plan_fit(data: DataPlan, name: str, spec: EstimatorSpec, seed: int) -> TaskOutput:
     return create_task(
         "classifiers",
         fit_and_predict,
@@ -123,12 +127,12 @@ def _plan_fit(data: DataPlan, name: str, spec: EstimatorSpec) -> TaskOutput:
         labels=data.plan_labels("train", spec.pair_type),
         lines=data.corpus["train"]["lines"],
         held_out_pairs={split: data.plan_pairs(split, spec.pair_type) for split in HELD_OUT},
-        seed=data.settings.seed,
+        seed=seed,
     )
 
 
-def _plan_estimator(data: DataPlan, name: str, options: ClassifierSettings) -> Predictor:
-    fitted = [_plan_fit(data, name, spec) for spec in _create_specs(options)]
+def _plan_estimator(data: DataPlan, name: str, options: ClassifierSettings, seed: int) -> Predictor:
+    fitted = [_plan_fit(data, name, spec, seed) for spec in _create_specs(options)]
     return Predictor(
         EXTRA,
         options.pair_types,
@@ -141,6 +145,7 @@ def fit_predictor(
     data: DataPlan,
     runner: Runner,
     name: str,
+    seed: int,
     estimator: Any = None,
     features: FeatureFunction | ImportPath | str | None = None,
     pair_type: str = "hd",
@@ -164,7 +169,7 @@ def fit_predictor(
         pairs = runner.get({split: data.plan_pairs(split, kind) for split in ("train", *HELD_OUT)})
         labels, lines = runner.get([data.plan_labels("train", kind), data.corpus["train"]["lines"]])
         with attribute_errors(name, "on the corpus"), threadpool_limits(1):
-            classifier = fit_estimator(spec, pairs["train"], labels, len(lines), data.settings.seed)
+            classifier = fit_estimator(spec, pairs["train"], labels, len(lines), seed)
             for split, swaps in predictor.swaps.items():
                 swaps.append(hash_array(classifier.predict_swaps(pairs[split])))
         predictor.classifiers.append(classifier)
