@@ -33,6 +33,8 @@ def plot_power(
     )
     if (is_open := np.isinf(high)).any():
         caption += " An arrow means that no gain may be enough."
+    if not (is_beyond.any() or room <= 2 * np.nanmax([*gains, *high[~is_open], 0])):
+        room = np.nan  # so distant a line would squeeze the points together
     if np.isfinite(room):
         caption += f" The dashed line is what the best {wording.component} could still gain."
     with create_chart(name, caption, COLUMN_WIDTH, 2.4) as chart:

@@ -55,7 +55,7 @@ class PairedTest(NamedTuple):
         return gain * np.exp([0, *deviations * [-1, 1]])
 
     def compute_min_difference(self, gain: float) -> float:
-        """Return the extrinsic difference that has the power `POWER`, between systems `gain` apart."""
+        """Return the extrinsic difference with the power `POWER`, for systems `gain` apart."""
         variance = self.base_variance + self.variance_per_gain * gain
         spread = np.sqrt(variance + self.scatter_variance + self.slope_variance * gain**2)
         return float(self.critical_value * np.sqrt(variance) + _POWER_QUANTILE * spread)

@@ -1,4 +1,4 @@
-"""Upgrading stored parameters, so that an old run keeps its splits whatever today's defaults are."""
+"""Upgrading stored parameters, so that an old run keeps its splits whatever the defaults are."""
 
 import sys
 from collections.abc import Collection, Mapping
@@ -28,6 +28,10 @@ _TUNING_NOTICE = (
     "change: each system is now tuned for itself, on a training sample and tuning sentences that "
     "each run redraws. `shared_weights` and the `-shared` systems no longer exist."
 )
+_FOLDS_NOTICE = (
+    "These parameters are from an earlier release. The folds stay the same, but the scores will "
+    "change: each fold's systems now train on all the other folds."
+)
 
 
 def migrate_values(values: Mapping[str, Any], valid_names: Collection[str]) -> dict[str, Any]:
@@ -46,6 +50,8 @@ def migrate_values(values: Mapping[str, Any], valid_names: Collection[str]) -> d
         values = {n: v for n, v in _VERSION_VALUES[stored].items() if n in valid_names} | values
     if "tuning_runs" in valid_names:
         _migrate_reordering(values, int(version))
+    if version == "2" and "folds" in valid_names and values.get("split") != "paper":
+        _print_once(_FOLDS_NOTICE)
     return values
 
 

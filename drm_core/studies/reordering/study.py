@@ -371,7 +371,7 @@ class Study(BaseStudy):
 
     @cached_property
     def power(self) -> pd.DataFrame:
-        """What a test set detects with 80 % power, in BLEU and as a gain over the best classifier."""
+        """What a test set detects with 80 % power, in BLEU and in the classifier's points."""
         return effect_tables.build_power_table(self)
 
     @cached_property

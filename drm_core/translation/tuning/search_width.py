@@ -45,7 +45,7 @@ def _decode(
 
 
 def _estimate_bleu_per_score(narrow: _Decoding, wide: _Decoding, lengths: Array) -> float:
-    """Return the estimate plus its standard error, so that a small tuning set errs on the wide side."""
+    """Return the estimate plus its standard error, so that little data means a wider search."""
 
     def compute_gain(rows: Array) -> float:
         before, after = (compute_bleu(each.matches[rows], lengths[rows]) for each in (narrow, wide))

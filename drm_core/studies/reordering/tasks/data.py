@@ -12,12 +12,11 @@ from drm_core.alignment.pharaoh import read_alignment
 from drm_core.corpus.comtrans import read_comtrans
 from drm_core.corpus.extras import add_lm_text, gather_references
 from drm_core.corpus.opus import RELEASES, fetch_release
-from drm_core.corpus.reading import ParallelLines, read_corpus
+from drm_core.corpus.reading import ParallelLines, read_corpus, read_side
 from drm_core.corpus.splitting import SPLITS, SplitRules, Tokenised, split_corpus
 from drm_core.corpus.synthetic import Demo, generate_demo
 from drm_core.corpus.validation import check_parallel_text, check_text
 from drm_core.io.limits import MAX_TOKENS
-from drm_core.io.text import read_lines
 from drm_core.pipeline.tasks import HashedArgument, Task, TaskOutput, create_task, hash_path
 from drm_core.reordering.exchange import identify_pairs
 from drm_core.reordering.pairs import find_pairs, label_pairs
@@ -167,6 +166,9 @@ class DataPlan:
     def plan_target(self, split: str) -> TaskOutput:
         return self.corpus[split]["target"]
 
+    def _read_target_text(self, path: Path) -> list[str]:
+        return read_side(path, self.settings.language_tags[1], self.settings.encoding)
+
     def _plan_target_text(self, lines: list[str]) -> list[TaskOutput]:
         return plan_tokenisation(lines, self.settings.languages[1], self.settings.tokenized)
 
@@ -174,7 +176,7 @@ class DataPlan:
     def _extra_references(self) -> list[tuple[Path, list[str]]]:
         count, extra = len(self.lines[self._get_origin("test")].target), []
         for path in self.settings.extra_references or []:
-            lines = read_lines(path, self.settings.encoding)
+            lines = self._read_target_text(path)
             if len(lines) < count or any(line.strip() for line in lines[count:]):
                 raise InputError(
                     f"{path} has {len(lines):,} lines, but the file that the test set's first "
@@ -186,7 +188,7 @@ class DataPlan:
     @cached_property
     def _lm_lines(self) -> list[str]:
         path = self.settings.lm_text
-        return read_lines(path, self.settings.encoding) if path else []
+        return self._read_target_text(path) if path else []
 
     @cached_property
     def references(self) -> TaskOutput:
