@@ -35,7 +35,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3, help="tuning runs")
     options = parser.parse_args()
     common = write_development_set(options.data, options.cache.absolute())
-    common |= {"shared_weights": False, "cache_dir": options.cache, "tuning_runs": options.runs}
+    common |= {"cache_dir": options.cache, "tuning_runs": options.runs}
     gains = {}
     for schedule in SCHEDULES:
         bleu = compute_bleu_samples(

@@ -17,7 +17,6 @@ VARIANTS = {
     "default": {},
     # Every system starts from Moses's weights and decodes at the test set's pop limit ten times.
     "slow tuning": {
-        "shared_weights": False,
         "shared_rounds": 0,
         "system_rounds": 10,
         "tuning_pop_limit": 400,
@@ -79,7 +78,7 @@ def measure_feature_cost(study):
     engine, seconds = study.runner.get(study.plan.model_plan.model), dict.fromkeys(SYSTEMS, 0.0)
     for run in range(1, study.settings.tuning_runs + 1):
         for system in SYSTEMS:
-            pairs = study.plan.plan_pairs(system, "test")
+            pairs = study.plan.plan_pairs(system, run, "test")
             model = (
                 pairs and study.runner.get(pairs),
                 study.runner.get(study.plan.plan_weights(system, run)),
@@ -89,7 +88,7 @@ def measure_feature_cost(study):
                 engine,
                 study.corpus.test.source,
                 *model,
-                study.settings.pop_limit,
+                study.pop_limit,
             )
             seconds[system] += measure_cpu_time(function, 2)[0]
     for system in SYSTEMS[1:]:

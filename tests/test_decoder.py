@@ -117,45 +117,6 @@ def test_features_are_recounts_in_long_pruned_searches(tmp_path_factory, seed, l
         assert values[LM] == pytest.approx(expected, rel=1e-4)
 
 
-def draw_lanes(case, count):
-    lanes = np.tile(np.array(case.pairs, PAIR), (count, 1))
-    rng = np.random.default_rng(len(case.pairs))
-    lanes["monotone"], lanes["swap"] = rng.random((2, *lanes.shape))
-    return lanes
-
-
-@settings(max_examples=100)
-@given(seed=st.integers(0, 10**9), length=st.integers(0, 6))
-def test_without_pruning_each_lane_gets_the_result_of_its_own_search(
-    tmp_path_factory, seed, length
-):
-    case = Case(seed, length, tmp_path_factory.mktemp("case"))
-    decoder = HieroDecoder(case.model, case.weights, 100_000, beam=math.inf)
-    words, lanes = case.vocabulary.encode(case.sentence), draw_lanes(case, 4)
-
-    shared = decoder.translate_lanes(words, np.array(case.pairs, PAIR), lanes)
-
-    expected = [decoder.translate(words, pairs).scores[0] for pairs in lanes]
-    assert shared.scores == pytest.approx(expected, abs=1e-3)
-    assert shared.features @ case.weights == pytest.approx(expected, abs=2e-3)
-
-
-@settings(max_examples=15)
-@given(seed=st.integers(0, 10**9), length=st.integers(20, 150))
-def test_a_lane_is_a_recount_and_independent_of_other_lanes(tmp_path_factory, seed, length):
-    case = Case(seed, length, tmp_path_factory.mktemp("case"), rule_count=40)
-    decoder = HieroDecoder(case.model, case.weights, 30)
-    words, lanes = case.vocabulary.encode(case.sentence), draw_lanes(case, 3)
-    guide = np.array(case.pairs, PAIR)
-
-    shared = decoder.translate_lanes(words, guide, lanes)
-
-    for lane, pairs in enumerate(lanes):
-        alone = decoder.translate_lanes(words, guide, pairs[None])
-        assert alone.words.values.tolist() == shared.words.row(lane).tolist()
-        assert_features_are_recounts(alone, pairs.tolist(), case.weights)
-
-
 @pytest.mark.parametrize("system", ["hd-both", "dd-both"])
 def test_features_are_recounts_for_every_entry_of_a_tuned_system(demo, system):
     plan = demo.plan
@@ -163,8 +124,8 @@ def test_features_are_recounts_for_every_entry_of_a_tuned_system(demo, system):
         [
             plan.model_plan.model,
             plan.plan_weights(system, 1),
-            plan.plan_pairs(system, "test"),
-            plan.plan_translations(system, 1, share_search=False),
+            plan.plan_pairs(system, 1, "test"),
+            plan.outputs[system, 1],
         ]
     )
     decoder = HieroDecoder(model, weights, demo.settings.pop_limit)

@@ -1,9 +1,9 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 import sacrebleu
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 from support import read_table, write_demo_files
 from typer.testing import CliRunner
@@ -11,13 +11,13 @@ from typer.testing import CliRunner
 from drm_core import InputError, Study
 from drm_core.cli import app
 from drm_core.corpus.splitting import SplitRules, Tokenised, split_corpus
-from drm_core.reordering.catalogue import TABLE_4
-from drm_core.reordering.curve import CURVE, MIN_SENTENCES
-from drm_core.studies.reordering.findings import format_answer
-from drm_core.studies.reordering.tasks.curve import plan_shuffled_curve
-from drm_core.translation.pair_features import PAIR, PAIR_FEATURES, interleave_pairs
-from drm_core.utils.arrays import Ragged
-from drm_core.utils.vocabulary import decode_tokens
+from drm_core.pipeline.tasks import create_task
+from drm_core.reordering.curve import CURVE, CURVE_TOP, MIN_SENTENCES, create_curve_specs
+from drm_core.reordering.ladder import shuffle_probabilities
+from drm_core.statistics.effects import Effects
+from drm_core.studies.reordering.description import list_terms
+from drm_core.studies.reordering.findings import decide_answer, describe_findings
+from drm_core.studies.reordering.tasks.predictors import CONTROL
 
 HEADLINE = "pair_type == 'hd+dd' and intrinsic == 'accuracy' and extrinsic == 'bleu'"
 
@@ -41,21 +41,33 @@ def test_the_slope_is_the_regression_of_sacrebleus_scores_on_accuracy(demo, demo
     assert row.slope == pytest.approx(stats.linregress(100 * curve["accuracy"], bleu).slope)
     assert row.rho == pytest.approx(stats.spearmanr(curve["accuracy"], bleu).statistic)
     assert 0 < row.slope_low < row.slope < row.slope_high
-    assert format_answer(demo).startswith("Yes")
+    top = curve["system"].isin(CURVE_TOP)
+    expected = stats.linregress(100 * curve["accuracy"][top], np.array(bleu)[top]).slope
+    assert row.top_slope == pytest.approx(expected)
+    assert row.top_slope_low < row.top_slope < row.top_slope_high
+    answer = json.loads((demo_run / "answer.json").read_text())
+    assert answer["verdict"] == "yes"
+    assert f"{row.top_slope:.2f}" in answer["text"]
 
 
 def test_a_larger_test_set_detects_a_smaller_gain(demo_run):
     power = read_table(demo_run, "power").query(HEADLINE)
     assert power["test_size"].tolist() == [1000, 3000, 10_000]
-    assert (np.diff(power["min_gain"]) < 0).all()
-    assert power["min_gain"].between(power["min_gain_low"], power["min_gain_high"]).all()
+    assert (np.diff(power["min_difference"]) < 0).all()
+    reachable = power[~power["exceeds_room"]]
+    assert (
+        reachable["min_gain"].between(reachable["min_gain_low"], reachable["min_gain_high"]).all()
+    )
+    assert (reachable["min_gain"] <= reachable["room"]).all()
+    assert power.loc[power["exceeds_room"], "min_gain"].isna().all()
 
 
 @pytest.mark.parametrize(("swap_count", "label"), [(19, "macro-F1"), (20, "accuracy")])
 def test_the_answer_is_about_macro_f1_where_swaps_are_rare(demo, swap_count, label):
     study = Study(demo.settings)
     study.orientations = pd.DataFrame({"monotone": [100 - swap_count], "swap": [swap_count]})
-    assert f"Each point of {label} adds" in format_answer(study)
+    text = decide_answer(study).text
+    assert [name for name in ("accuracy", "macro-F1") if name in text] == [label]
 
 
 def test_the_controls_bracket_the_curve(demo):
@@ -65,53 +77,69 @@ def test_the_controls_bracket_the_curve(demo):
     assert oracle.accuracy == 1
 
 
-def test_shuffled_classifiers_show_no_effect(demo):
-    settings = demo.settings.model_copy(update={"systems": list(CURVE)})
-    studies = [Study(settings, plan_shuffled_curve(demo.data, draw)) for draw in range(3)]
-    # One 95 % interval misses by chance in 5 % of draws; two of three do so in 0.7 %.
-    effects = pd.concat(study.effects.query(HEADLINE) for study in studies)
-    assert len(effects.query("slope_low <= 0 <= slope_high")) >= 2
-    assert sum(format_answer(study).startswith("Yes") for study in studies) <= 1
+def plan_shuffled_classifier(study, seed):
+    rich = study.plan.all_predictors["rich"]
+    swaps = {
+        split: [
+            create_task("predicting", shuffle_probabilities, swap=swap, fraction=1.0, seed=seed)
+            for swap in outputs
+        ]
+        for split, outputs in rich.swaps.items()
+    }
+    return rich._replace(kind=CONTROL, swaps=swaps, classifiers=[])
 
 
-def test_a_family_shares_its_weights_within_a_run_only(demo):
-    weights = demo.weights.set_index(["system", "run"])
-    for family in (list(CURVE), [name for name in TABLE_4 if name.startswith("dd")]):
-        assert len(weights.loc[family].drop_duplicates()) == demo.settings.tuning_runs
-    assert not weights.loc["rich"].equals(weights.loc["curve-10"])
+def test_shuffles_of_one_classifier_show_no_effect(demo):
+    """Each draw gives the top classifiers' accuracies to systems that know equally little."""
+    added = {
+        f"shuffle-{index}": [plan_shuffled_classifier(demo, 3 * index + run) for run in range(3)]
+        for index in range(len(CURVE_TOP) + 1)
+    }
+    study = Study(demo.settings.model_copy(update={"systems": []}), added)
+    accuracy = demo.resample_classifiers(CURVE_TOP, ["accuracy"])
+    rng, slopes = np.random.default_rng(0), []
+    for _ in range(400):
+        bleu = study.select_scores(rng.permutation(list(added))[1:].tolist(), ["bleu"])
+        slopes.append(
+            Effects(np.array(CURVE_TOP), accuracy, bleu).fit_line("accuracy", "bleu").slope
+        )
+
+    assert np.mean([slope.is_significant for slope in slopes]) <= 0.07
+    assert np.mean([slope.value > 0 for slope in slopes]) == pytest.approx(0.5, abs=0.08)
 
 
-def test_the_curves_weights_lie_midway_between_those_of_its_ends(demo):
-    alone = Study(demo.settings.model_copy(update={"shared_weights": False})).plan
-    ends = demo.runner.get([alone.plan_weights(name, 1) for name in ("curve-1", "curve-10")])
-    ends = pd.DataFrame(ends, columns=demo.weights.columns[2:]).drop(columns="unknown_words")
-    shared = demo.weights.set_index(["system", "run"]).loc["curve-5", 1][ends.columns]
-    common = ends.columns.difference(PAIR_FEATURES)
-    expected = ends.div(ends[common].abs().sum(axis=1), axis=0).mean()
-    np.testing.assert_allclose(shared, expected / expected.abs().sum())
+def test_each_system_and_run_has_its_own_weights(demo):
+    weights = demo.weights.query("system != 'rich'").drop(columns=["system", "run"])
+    assert not weights.duplicated().any()
 
 
-def test_without_shared_weights_each_system_is_tuned_alone(demo):
-    plan = Study(demo.settings.model_copy(update={"shared_weights": False})).plan
-    assert len({plan.plan_weights(name, 1).task.key for name in TABLE_4}) == len(TABLE_4)
-    assert plan.plan_guide("hd-lex") is None
+def test_a_run_redraws_the_training_sample(demo):
+    distinct = demo.systems.groupby("system")["accuracy"].nunique()
+    assert distinct[["curve-2", "curve-5", "hd-lex-quarter"]].tolist() == [3, 3, 3]
+    assert distinct["curve-10"] == 1  # it has the whole training set
+    means = demo.systems.groupby("system")["accuracy"].mean()[list(CURVE)]
+    np.testing.assert_allclose(demo.learning_curve["accuracy"], means)
 
 
-@pytest.mark.parametrize("system", ["curve-4", "curve-10"])
-def test_the_shared_search_nearly_always_gives_the_separate_searchs_result(demo, system):
-    separate = demo.runner.get(demo.plan.plan_translations(system, 1, share_search=False))
-    expected = decode_tokens(separate, demo.corpus.words)
-    assert np.mean(np.equal(demo.translations(system), expected)) > 0.97
+def test_the_glossary_says_whether_intervals_cover_tuning(demo):
+    single = Study(demo.settings.model_copy(update={"tuning_runs": 1, "systems": ["rich"]}))
+    assert "not for the noise of tuning" in list_terms(single)["95 % interval"]
+    assert "between tuning runs" in list_terms(demo)["95 % interval"]
 
 
-def test_the_weakest_classifiers_and_the_controls_have_their_own_search(demo):
-    alone = [name for name in demo.plan.names if demo.plan.plan_guide(name) is None]
-    expected = ["curve-1", "curve-2", "curve-3", "curve-constant", "curve-oracle"]
-    assert alone == ["baseline", *expected, "rich"]
+def test_a_gain_that_fails_holms_correction_says_so(demo):
+    study = Study(demo.settings)
+    assert "Holm" not in describe_findings(study)[0]
+    study.significance = demo.significance.assign(p_holm=0.2)
+    assert "not significant after Holm's correction" in describe_findings(study)[0]
 
 
-def test_no_reference_guides_the_curves_search(demo):
-    """The oracle reads the test set's alignment, so it must stay out of the shared search."""
+def test_a_tiny_test_set_is_refused(cache_dir):
+    with pytest.raises(InputError, match="has 1 sentence pair"):
+        Study.load("demo", cache_dir=cache_dir, test_size=1).check_inputs()
+
+
+def test_no_test_label_reaches_a_real_system(demo):
     pending, visited = [demo.plan.outputs["curve-10", 1].task], set()
     while pending:
         task = pending.pop()
@@ -134,19 +162,9 @@ def test_an_unknown_system_is_refused_with_the_nearest_name(cache_dir):
         Study.load("demo", cache_dir=cache_dir, systems=["ritch"]).check_inputs()
 
 
-@given(st.lists(st.integers(0, 3), min_size=1, max_size=12), st.integers(1, 4))
-def test_each_classifier_scores_an_equal_fraction_of_the_tuning_sentences(lengths, count):
-    classifiers = [
-        Ragged.from_lengths(np.full(sum(lengths), np.array((0, 1, index, 0), PAIR)), lengths)
-        for index in range(count)
-    ]
-    for sentence, pairs in enumerate(interleave_pairs(classifiers).rows()):
-        assert pairs["monotone"].tolist() == [sentence % count] * lengths[sentence]
-
-
 @pytest.mark.parametrize("line_count", [3000, 5_000_000])
 def test_the_curve_spans_ten_sentences_to_the_whole_corpus(line_count):
-    fractions = [point.create_specs(line_count)[0].fraction for point in CURVE.values()]
+    fractions = [specs[0].fraction for specs in create_curve_specs(line_count).values()]
     assert min(fractions) * line_count == pytest.approx(MIN_SENTENCES, rel=0.05)
     assert fractions[-1] == 1
 

@@ -46,11 +46,7 @@ class RandomTask:
         positions = [
             p for p in itertools.combinations(range(length), 2) if rng.random() < 3 / length
         ]
-        # Row 0 guides the search; the others are further classifiers.
-        self.lanes = np.array(
-            [[(*pair, rng.random(), rng.random()) for pair in positions] for _ in range(4)], PAIR
-        )
-        self.pairs = self.lanes[0]
+        self.pairs = np.array([(*pair, rng.random(), rng.random()) for pair in positions], PAIR)
         self.weights = np.array([rng.uniform(-1.5, 1.5) for _ in NAMES])
         self.weights[[LM, UNKNOWN_WORDS]] = rng.uniform(0.1, 1), 0.02
 
@@ -116,19 +112,6 @@ def test_unpruned_nbest_list_equals_brute_force(directory, seed, length, distort
         assert np.isclose(vectors[text], features, atol=1e-3).all(axis=1).any()
 
 
-@settings(max_examples=40)
-@given(SEEDS, st.integers(0, 7))
-def test_unpruned_lanes_equal_separate_searches(directory, seed, length):
-    task = RandomTask(seed, length, directory)
-    decoder = task.create_decoder(distortion_limit=4, **NO_PRUNING)
-
-    nbest = decoder.translate_lanes(task.words, task.pairs, task.lanes)
-
-    expected = [decoder.translate(task.words, pairs).scores[0] for pairs in task.lanes]
-    assert nbest.scores == pytest.approx(expected, abs=1e-3)
-    assert nbest.features @ task.weights == pytest.approx(expected, abs=2e-3)
-
-
 @settings(max_examples=30)
 @given(SEEDS, st.integers(20, 200), st.sampled_from([1, 3, 40]), st.sampled_from([6, 62]))
 def test_pruned_search_of_a_long_sentence_equals_a_recount(
@@ -136,16 +119,12 @@ def test_pruned_search_of_a_long_sentence_equals_a_recount(
 ):
     task = RandomTask(seed, length, directory, pair_count=30)
     decoder = task.create_decoder(pop_limit=pop_limit, distortion_limit=distortion_limit)
-    all_lanes = decoder.translate_lanes(task.words, task.pairs, task.lanes)
-    one_lane = decoder.translate_lanes(task.words, task.pairs, task.lanes[2:3])
-    assert one_lane.words.values.tolist() == all_lanes.words.row(2).tolist()
-
-    searched = decoder.translate(task.words, task.pairs, 10)
-    for nbest, pairs in ((searched, task.pairs), (one_lane, task.lanes[2])):
+    for size in (1, 10):
+        nbest = decoder.translate(task.words, task.pairs, size)
         derivation = list(task.read_derivation(nbest))
         positions = [i for start, end, _ in derivation for i in range(start, end)]
         assert sorted(positions) == list(range(length))
-        text, expected = task.score_derivation(derivation, pairs)
+        text, expected = task.score_derivation(derivation, task.pairs)
         assert decode_tokens(nbest.words, task.vocabulary.words)[0] == text
         assert nbest.features[0] == pytest.approx(expected, rel=1e-4, abs=1e-3)
         # The search added up its scores phrase by phrase, without these totals.

@@ -4,6 +4,7 @@ import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 
+from drm_core.translation.batch import translate_sentences
 from drm_core.translation.hiero.decoder import HieroDecoder
 from drm_core.translation.hiero.features import (
     COHERENCE,
@@ -13,7 +14,9 @@ from drm_core.translation.hiero.features import (
     UNKNOWN_WORDS,
 )
 from drm_core.translation.moses.config import read_config
-from drm_core.translation.tuning.bleu import count_matches
+from drm_core.translation.tuning import search_width
+from drm_core.translation.tuning import weights as tuning
+from drm_core.translation.tuning.bleu import compute_bleu, count_matches
 from drm_core.translation.tuning.candidates import (
     Candidates,
     decode_candidates,
@@ -21,8 +24,16 @@ from drm_core.translation.tuning.candidates import (
     rescore_candidates,
 )
 from drm_core.translation.tuning.mira import optimise_weights
-from drm_core.translation.tuning.weights import TuningConfig, tune_initial_state, tune_weights
+from drm_core.translation.tuning.search_width import MAX_BLEU_LOSS, WIDENING
+from drm_core.translation.tuning.weights import (
+    DIVERGENCE_MARGIN,
+    TuningConfig,
+    draw_tuning_sample,
+    tune_initial_state,
+    tune_weights,
+)
 from drm_core.utils.arrays import Ragged
+from drm_core.utils.vocabulary import decode_tokens
 
 sentences = st.lists(st.integers(0, 3), min_size=1, max_size=12)
 WORDS = ["ab", "cde", "f.", "ghi"]
@@ -51,13 +62,13 @@ def test_mira_recovers_the_weights_that_decide_bleu():
     lists = Candidates(starts, features.astype(np.float32), matches.astype(np.int16), None)
     pool = merge_candidates([lists, lists], np.arange(3), Ragged.from_rows([[0] * 20] * 200))
     assert pool.starts.tolist() == starts.tolist()
-    weights = optimise_weights(pool, np.array([-0.2, 0.2, 0.5]), rng)
+    weights = optimise_weights(pool, np.array([-0.2, 0.2, 0.5]), np.arange(200), rng)
     assert weights @ truth / np.linalg.norm(weights) / np.linalg.norm(truth) > 0.98
 
 
 def test_rescoring_gives_the_features_of_decoding_with_the_pairs(demo):
     outputs = [demo.plan.model_plan.model, demo.plan.plan_weights("baseline", 1)]
-    model, weights, pairs = demo.runner.get([*outputs, demo.plan.plan_pairs("dd-lex", "tune")])
+    model, weights, pairs = demo.runner.get([*outputs, demo.plan.plan_pairs("dd-lex", 1, "tune")])
     assert not weights[[COHERENCE, MONOTONE, SWAP, UNALIGNED]].any()
     actual = decode_candidates(HieroDecoder(model, weights, 50), *demo.corpus.tune[:2], pairs, 20)
     blank = rescore_candidates(actual, Ragged(pairs.values[:0], 0 * pairs.starts), COHERENCE)
@@ -70,12 +81,12 @@ def test_rescoring_gives_the_features_of_decoding_with_the_pairs(demo):
 
 def test_coherence_can_be_turned_off(demo):
     model, pairs = demo.runner.get(
-        [demo.plan.model_plan.model, demo.plan.plan_pairs("hd-lex", "tune")]
+        [demo.plan.model_plan.model, demo.plan.plan_pairs("hd-lex", 1, "tune")]
     )
     data, config = (model, *demo.corpus.tune[:2]), TuningConfig(1, 50, 20, 1, 1)
     start = tune_initial_state(*data, config)
-    assert tune_weights(*data, [pairs], True, start, config)[COHERENCE] != 0
-    assert tune_weights(*data, [pairs], False, start, config)[COHERENCE] == 0
+    assert tune_weights(*data, pairs, True, start, config).weights[COHERENCE] != 0
+    assert tune_weights(*data, pairs, False, start, config).weights[COHERENCE] == 0
 
 
 def test_tuned_weights_have_the_scale_of_moses(demo, shared):
@@ -83,3 +94,68 @@ def test_tuned_weights_have_the_scale_of_moses(demo, shared):
     ours = demo.runner.get(demo.plan.plan_weights("hd-lex", 1))
     assert ours[UNKNOWN_WORDS] == moses[UNKNOWN_WORDS]
     assert np.abs(ours).sum() == pytest.approx(np.abs(moses).sum())
+
+
+def score_weights(demo, weights, pairs=None, pop_limit=50, split="tune"):
+    text, model = getattr(demo.corpus, split), demo.runner.get(demo.plan.model_plan.model)
+    output = translate_sentences(model, text.source, pairs, weights, pop_limit)
+    lines, references = (decode_tokens(side, demo.corpus.words) for side in (output, text.target))
+    return sacrebleu.corpus_bleu(lines, [references], tokenize="none", force=True).score
+
+
+@given(st.lists(st.tuples(sentences, sentences), max_size=5))
+def test_corpus_bleu_is_sacrebleus(pairs):
+    pairs = [([0, 1, 2, 3], [0, 1, 2, 3]), *pairs]  # so that no order needs smoothing
+    counts = [count_matches(Ragged.from_rows([h]), np.array(r, np.int32)) for h, r in pairs]
+    actual = compute_bleu(np.concatenate(counts), np.array([len(r) for _, r in pairs]))
+    lines, references = ([join_words(pair[side]) for pair in pairs] for side in (0, 1))
+    expected = sacrebleu.corpus_bleu(lines, [references], tokenize="none", force=True)
+    assert actual == pytest.approx(expected.score)
+
+
+def test_the_tuning_score_is_that_of_the_final_weights(demo):
+    plan = demo.plan
+    weights, pairs = demo.runner.get(
+        [plan.plan_weights("rich", 1), plan.plan_pairs("rich", 1, "tune")]
+    )
+    actual = demo.tuning_scores.set_index("system").loc["rich", "tuning_bleu"]
+    assert actual == pytest.approx(score_weights(demo, weights, pairs))
+
+
+def test_diverging_tuning_keeps_its_initial_weights(demo, monkeypatch):
+    model = demo.runner.get(demo.plan.model_plan.model)
+    data, config = (model, *demo.corpus.tune[:2]), TuningConfig(1, 50, 20, 1, 1)
+    start = tune_initial_state(*data, config)
+    monkeypatch.setattr(tuning, "optimise_weights", lambda pool, weights, *_: -abs(weights))
+
+    tuned = tune_weights(*data, None, True, start, config)
+
+    assert score_weights(demo, tuned.weights) >= start.tuned.bleu - DIVERGENCE_MARGIN > 10
+
+
+def test_each_further_run_redraws_the_tuning_sentences():
+    first, second, third = (draw_tuning_sample(2000, 1, run) for run in (1, 2, 3))
+    assert first.tolist() == list(range(2000))
+    assert len(second) == len(third) == 2000
+    assert len(set(second)) == pytest.approx(2000 * (1 - 1 / np.e), rel=0.05)
+    assert set(second) != set(third)
+
+
+def test_the_chosen_pop_limit_loses_little_on_other_sentences(demo, monkeypatch):
+    """The demo's search is easy, so its candidates are scaled down."""
+    monkeypatch.setattr(search_width, "POP_LIMITS", (3, 10, 30, 100, 300))
+    monkeypatch.setattr(search_width, "_NARROW_POP_LIMIT", 1)
+    model, weights = demo.runner.get(
+        [demo.plan.model_plan.model, demo.plan.plan_weights("baseline", 1)]
+    )
+
+    limit, trials = search_width.choose_pop_limit(model, *demo.corpus.tune[:2], weights)
+
+    def measure_loss(limit):
+        narrow, wide = (
+            score_weights(demo, weights, None, each, "test") for each in (limit, WIDENING * limit)
+        )
+        return wide - narrow
+
+    assert trials["pop_limit"].iloc[-1] == limit
+    assert measure_loss(limit) < MAX_BLEU_LOSS < measure_loss(3)

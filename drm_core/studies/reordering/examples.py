@@ -1,4 +1,4 @@
-"""The parts of a report that quote the corpus, unless `include_text` is false."""
+"""The parts of a report that quote the corpus, if `include_text` allows it."""
 
 from typing import Any
 
@@ -17,13 +17,13 @@ _WITHHELD = "The example is left out, so that the report quotes no text. `includ
 
 
 def show_example_tree(study: Study) -> Any:
-    if not study.settings.include_text:
+    if not study.settings.quotes_text:
         return show_note(_WITHHELD)
     return plot_aligned_tree(study.example())
 
 
 def show_example_pairs(study: Study) -> Any:
-    if not study.settings.include_text:
+    if not study.settings.quotes_text:
         return None
     caption = "The word pairs of that sentence."
     return show_table(study.example().pairs, "example_pairs", caption, columns=COLUMNS)
@@ -31,7 +31,7 @@ def show_example_pairs(study: Study) -> Any:
 
 def show_example_translations(study: Study, count: int = 4) -> Any:
     """The first test sentences on which the best system differs from the baseline, in run 1."""
-    if not study.settings.include_text:
+    if not study.settings.quotes_text:
         return show_note(_WITHHELD)
     means = study.system_means.set_index("system")
     best = means.loc[means["kind"] != UPPER_BOUND, "bleu"].idxmax()

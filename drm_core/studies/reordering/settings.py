@@ -170,6 +170,12 @@ class Settings(Parameters):
     """[Replicates](method.md#replicates) of each system. Each redraws the classifier's training
     sample and the tuning sentences, and tunes again. At most 100."""
 
+    @property
+    def quotes_text(self) -> bool:
+        """The default stays unresolved, so that it also protects data given to a stored run."""
+        is_public = not (any(map(self.get_files, SPLITS)) or self.lm_text)
+        return is_public if self.include_text is None else self.include_text
+
     def get_files(self, split: str) -> list[Path]:
         """The user's one or two files for "train", "tune" or "test", if any."""
         return [path for side in ("source", "target") if (path := self.get_file(split, side))]
@@ -206,6 +212,4 @@ class Settings(Parameters):
                 f"The source language is '{resolved.source_lang}', but the default parser is "
                 "English. Give its `trees` in CoNLL-U, or a `parser_model` for it."
             )
-        is_public = not any(self.get_files(split) for split in SPLITS) and not self.lm_text
-        include_text = is_public if self.include_text is None else self.include_text
-        return resolved.model_copy(update={"corpus": corpus, "include_text": include_text})
+        return resolved.model_copy(update={"corpus": corpus})
