@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from drm_core.statistics.contrasts import Estimate, VarianceComponent, create_estimate
 from drm_core.statistics.significance import ALPHA
 from drm_core.studies.reordering.comparison.stored_run import StoredRun
-from drm_core.studies.reordering.names import DECODER_NAMES, format_language_pair, get_corpus_name
+from drm_core.studies.reordering.names import DECODER_NAMES, format_language_pair
 
 # The label has these in another form, or they cannot change the slope.
 _UNLABELLED_PARAMETERS = "seed", "decoder", "source", "target", "include_text", "encoder"
@@ -63,7 +63,7 @@ def _describe_data(run: StoredRun) -> str:
     if run.parameters.get("corpus") == "demo":
         return "Synthetic demo"
     languages = format_language_pair(run.languages)
-    return f"{languages}, {get_corpus_name(run.parameters) or run.name}"
+    return f"{languages}, {run.corpus_name or run.name}"
 
 
 def _format_value(value: Any) -> str:

@@ -1,132 +1,191 @@
 """What a comparison of runs shows, in plain sentences."""
 
+import math
+
 import pandas as pd
 
 from drm_core.reordering.curve import BOTH_PAIR_TYPES
 from drm_core.reordering.pairs import PAIR_TYPES
-from drm_core.reporting.labels import format_p_value
+from drm_core.reporting.answer import Answer
+from drm_core.reporting.labels import format_p_value, get_label
 from drm_core.reporting.wording import format_estimate, format_number
 from drm_core.statistics.contrasts import Estimate
 from drm_core.statistics.significance import ALPHA, adjust_holm
 from drm_core.studies.reordering.comparison.experiments import Experiment
 from drm_core.studies.reordering.comparison.runs import RunComparison
-from drm_core.studies.reordering.comparison.stored_run import select_accuracy_and_bleu
+from drm_core.studies.reordering.comparison.slopes import (
+    QUANTITY_COLUMNS,
+    SLOPE_SCOPES,
+    get_headline_slope,
+)
+
+VERDICT_NAMES = {
+    "yes": "yes",
+    "opposite": "no, the opposite",
+    "negligible": "hardly, if at all",
+    "undecided": "cannot tell",
+}
 
 
-def _get_estimate(row: pd.Series) -> Estimate:
-    return Estimate(*row[["slope", "slope_low", "slope_high", "p"]])
+def _list_slopes(rows: pd.DataFrame) -> list[Estimate]:
+    return [get_headline_slope(row) for _, row in rows.iterrows()]
 
 
-def _describe_range(rows: pd.DataFrame, verb: str) -> str:
-    """State the smallest and the largest of the slopes, each with its interval."""
-    rows = rows.sort_values("slope")
-    first, last = (format_estimate(_get_estimate(rows.iloc[n]), "BLEU") for n in (0, -1))
-    amount = f"about {first}" if len(rows) == 1 else f"between {first} and {last}"
-    return f"each point of accuracy {verb} {amount}"
+def _describe_ranges(rows: pd.DataFrame) -> list[str]:
+    """Return a sentence for each quantity, with its smallest and its largest slope."""
+    sentences = []
+    for (intrinsic, kind), group in rows.groupby(QUANTITY_COLUMNS, sort=False):
+        slopes = sorted(_list_slopes(group))
+        first, last = (format_estimate(slopes[index], "BLEU") for index in (0, -1))
+        amount = f"about {first}" if len(slopes) == 1 else f"between {first} and {last}"
+        verb = "adds" if (group["verdict"] == "yes").all() else "changes the score by"
+        scope = SLOPE_SCOPES[kind]
+        if len(group) < len(rows):
+            scope = f"in {len(group)} of them, {scope}"
+        sentences.append(
+            f"{scope[0].upper()}{scope[1:]}, each point of {get_label(intrinsic)} {verb} {amount}."
+        )
+    return sentences
 
 
-def describe_answer(comparison: RunComparison) -> str:
-    """The learning curves decide, where any run has one: they span far more accuracy."""
+def _describe_verdicts(rows: pd.DataFrame, noun: str) -> Answer:
+    count, counts = len(rows), rows["verdict"].value_counts()
+    decided = [name for name in VERDICT_NAMES if name in counts and name != "undecided"]
+    if not decided:
+        opening = "These runs cannot tell." if count > 1 else "This experiment cannot tell."
+        remedy = "More test sentences and tuning runs would narrow the intervals."
+        return Answer("undecided", " ".join([opening, *_describe_ranges(rows), remedy]))
+    significant = rows[rows["verdict"].isin(["yes", "opposite"])]
+    p_values = adjust_holm(
+        pd.Series([slope.p for slope in _list_slopes(rows)]).fillna(1).to_numpy()
+    )
+    if len(significant) and not (p_values < ALPHA).any():
+        return Answer(
+            "undecided",
+            f"These runs cannot tell. Taken alone, {len(significant)} of the {count} {noun} "
+            "would show an effect, but among so many tests that may be chance.",
+        )
+    sentences = []
+    for verdict in decided:
+        opening = VERDICT_NAMES[verdict]
+        if counts[verdict] < count:
+            opening = f"in {counts[verdict]} of {count} {noun}, {opening}"
+        elif count > 1:
+            opening += f", in {'both' if count == 2 else f'all {count}'} {noun}"
+        sentences += [
+            f"{opening.capitalize()}.",
+            *_describe_ranges(rows[rows["verdict"] == verdict]),
+        ]
+    if rest := counts.get("undecided"):
+        sentences.append(f"The other{f' {rest}' if rest > 1 else ''} cannot tell.")
+    verdicts = rows.loc[rows["verdict"] != "undecided", "verdict"]
+    return Answer(verdicts.iloc[0] if len(decided) == 1 else "undecided", " ".join(sentences))
+
+
+def build_answer(comparison: RunComparison) -> Answer:
+    """The learning curves decide, where any run has one: they span far more of the metric."""
     rows = comparison.effects
     if rows.empty:
-        return "These runs cannot tell: none has enough classifiers to estimate a slope."
+        text = "These runs cannot tell: none has enough classifiers to estimate a slope."
+        return Answer("undecided", text)
     is_curve = rows["pair_type"] == BOTH_PAIR_TYPES
     rows, noun = (
         (rows[is_curve], "experiments") if is_curve.any() else (rows, "sets of classifiers")
     )
-    answer, labels = _describe_slopes(rows, noun), rows["experiment"].unique()
+    answer, labels = _describe_verdicts(rows, noun), rows["experiment"].unique()
     if len(labels) == len(comparison.experiments):
         return answer
     reason = "a learning curve" if is_curve.any() else "enough classifiers"
-    return f"{answer} This covers only the runs with {reason}: {'; '.join(labels)}."
+    scope = f"This covers only the runs with {reason}: {'; '.join(labels)}."
+    return answer._replace(text=f"{answer.text} {scope}")
 
 
-def _describe_slopes(rows: pd.DataFrame, noun: str) -> str:
-    count = len(rows)
-    positive, negative = rows[rows["slope_low"] > 0], rows[rows["slope_high"] < 0]
-    # Among many slopes, some exclude zero by chance.
-    if not (adjust_holm(rows["p"].fillna(1).to_numpy()) < ALPHA).any():
-        if significant_count := len(positive) + len(negative):
-            return (
-                f"These runs cannot tell. The effect of accuracy on BLEU differs from zero in "
-                f"{significant_count} of {count} {noun}, but in none once "
-                "the number of tests is allowed for."
-            )
-        scope = f" in any of the {count} {noun}" * (count > 1)
-        return (
-            f"No effect was found{scope}. The 95 % intervals allow each point of accuracy to "
-            f"change BLEU by anything from {format_number(rows['slope_low'].min())} to "
-            f"{format_number(rows['slope_high'].max())}."
-        )
-    if len(positive) == count:
-        scope = "" if count == 1 else f", in {'both' if count == 2 else f'all {count}'} {noun}"
-        return f"Yes{scope}: {_describe_range(positive, 'adds')}."
-    parts = []
-    if len(positive):
-        share = f"{len(positive)} of {count} {noun}"
-        parts.append(f"In {share}, yes: {_describe_range(positive, 'adds')}.")
-    if len(negative):
-        share = f"In {len(negative)} of {count} {noun}, the opposite" if count > 1 else "No"
-        parts.append(f"{share}: {_describe_range(negative, 'changes the score by')}.")
-    if rest := count - len(positive) - len(negative):
-        which = "the other" if rest == 1 else f"the other {rest}"
-        parts.append(f"In {which}, the effect cannot be told from zero.")
-    return " ".join(parts)
-
-
-def _describe_slope(row: pd.Series) -> str:
-    estimate, pair_type = _get_estimate(row), PAIR_TYPES.get(row["pair_type"])
-    subject = f"each point of {f'{pair_type} ' if pair_type else ''}accuracy"
-    amount = format_estimate(estimate, "BLEU", with_p=True)
-    if not estimate.is_significant:
-        return f"the change for {subject} is {amount}, which cannot be told from zero"
-    return f"{subject} {'adds' if estimate.value > 0 else 'changes the score by'} {amount}"
+def _describe_slope(comparison: RunComparison, experiment: Experiment, row: pd.Series) -> str:
+    pair_type, scope = PAIR_TYPES.get(row["pair_type"]), SLOPE_SCOPES[row["slope_kind"]]
+    verdict = VERDICT_NAMES[row["verdict"]]
+    verb = "adds" if row["verdict"] == "yes" else "changes the score by"
+    amount = format_estimate(get_headline_slope(row), "BLEU", with_p=True)
+    text = (
+        f"{f'For {pair_type} pairs, {verdict}' if pair_type else verdict.capitalize()}: {scope}, "
+        f"each point of {get_label(row['intrinsic'])} {verb} {amount}."
+    )
+    seeds = comparison.select_run_effects(experiment)
+    verdicts = seeds.loc[seeds["pair_type"] == row["pair_type"], "verdict"]
+    if (verdicts != row["verdict"]).any():
+        names = "”, “".join(verdicts.map(VERDICT_NAMES))
+        text += f" That pools the seeds, whose own answers are “{names}”."
+    return text
 
 
 def _describe_power(comparison: RunComparison, experiment: Experiment) -> str:
     """Only a single run's: the figure of pooled runs would need their sentence-level scores."""
     rows = comparison.power[comparison.power["run"] == experiment.runs[0].name]
-    rows = rows[(rows["pair_type"] == BOTH_PAIR_TYPES) & rows["min_gain_high"].lt(float("inf"))]
+    rows = rows[(rows["pair_type"] == BOTH_PAIR_TYPES) & rows["min_gain"].lt(math.inf)]
     if len(experiment.runs) > 1 or rows.empty:
         return ""
     row = rows.iloc[0]
-    gain = format_estimate(Estimate(*row[["min_gain", "min_gain_low", "min_gain_high"]]), "points")
-    return (
-        f" For a significant gain on a test set of {row['test_size']:,} sentences, a classifier "
-        f"must be better by {gain}."
-    )
+    gain = f"about {format_number(row['min_gain'])} points of {get_label(row['intrinsic'])}"
+    test = f"A test with {row['test_size']:,} sentences detects"
+    if pd.isna(row["min_difference"]):
+        return f"{test} a gain of {gain}."
+    return f"{test} a difference of {format_number(row['min_difference'])} BLEU, or {gain}."
 
 
 def describe_experiment(comparison: RunComparison, experiment: Experiment) -> str:
     rows = comparison.effects[comparison.effects["experiment"] == experiment.label]
     if rows.empty:
         return f"{experiment.label}: there are too few distinct classifiers for a slope."
-    slopes = "; ".join(_describe_slope(row) for _, row in rows.iterrows())
-    return f"{experiment.label}: {slopes}.{_describe_power(comparison, experiment)}"
+    sentences = [_describe_slope(comparison, experiment, row) for _, row in rows.iterrows()]
+    if (rows["verdict"] == "yes").all():
+        sentences.append(_describe_power(comparison, experiment))
+    return " ".join([f"{experiment.label}.", *sentences]).strip()
+
+
+def describe_quantities(comparison: RunComparison) -> list[str]:
+    """Say which of the slopes cannot be compared with each other."""
+    sentences = []
+    if comparison.effects["intrinsic"].nunique() > 1:
+        sentences.append(
+            "Where swaps are rare, a run scores its classifiers by macro-F1. A point of macro-F1 "
+            "is not a point of accuracy, so their slopes cannot be compared."
+        )
+    if comparison.effects["slope_kind"].nunique() > 1:
+        sentences.append(
+            "Some runs have only an average slope, which cannot be compared with the slope among "
+            "the best classifiers. Repeat those runs with the learning curve to get that slope."
+        )
+    return sentences
 
 
 def describe_thresholds(comparison: RunComparison) -> list[str]:
     """Name a threshold only where its p value sets it apart from chance."""
-    rows = select_accuracy_and_bleu(comparison.thresholds)
+    rows = comparison.select_headline_rows(comparison.thresholds)
     if rows.empty:
         return []
-    p_values = adjust_holm(rows["p"].fillna(1).to_numpy())
-    correction = f", corrected for {len(rows)} runs" * (len(rows) > 1)
-    supported = [
-        f"{row.threshold:.2f} % in {row.run} ({format_p_value(p)}{correction})"
-        for row, p in zip(rows.itertuples(), p_values, strict=True)
-        if p < ALPHA and pd.notna(row.threshold)
-    ]
-    opening = "The paper's threshold, a relative gain in accuracy above which BLEU always rose,"
-    if not supported:
-        scope = " in any run, once the number of runs is allowed for" * (len(rows) > 1)
-        return [f"{opening} cannot be told from chance{scope}."]
-    rest = " In the other runs it cannot be told from chance." * (len(supported) < len(rows))
-    return [f"{opening} is {' and '.join(supported)}.{rest}"]
+    rows = rows.assign(p=adjust_holm(rows["p"].fillna(1).to_numpy()))
+    supported = rows[(rows["p"] < ALPHA) & rows["threshold"].notna()]
+    opening = (
+        "The paper's threshold is a relative gain in the classifier above which BLEU always rose."
+    )
+    if supported.empty:
+        scope = " in any run, once the number of runs is allowed for" if len(rows) > 1 else ""
+        return [f"{opening} It cannot be told from chance{scope}."]
+    correction = f", corrected for {len(rows)} runs" if len(rows) > 1 else ""
+    sentences = [opening]
+    for intrinsic, group in supported.groupby("intrinsic", sort=False):
+        values = " and ".join(
+            f"{row.threshold:.2f} % in {row.run} ({format_p_value(row.p)}{correction})"
+            for row in group.itertuples()
+        )
+        sentences.append(f"For {get_label(intrinsic)}, it is {values}.")
+    if len(supported) < len(rows):
+        sentences.append("In the other runs it cannot be told from chance.")
+    return [" ".join(sentences)]
 
 
 def describe_findings(comparison: RunComparison) -> list[str]:
     return [
         *(describe_experiment(comparison, experiment) for experiment in comparison.experiments),
+        *describe_quantities(comparison),
         *describe_thresholds(comparison),
     ]

@@ -4,14 +4,16 @@ import pandas as pd
 
 from drm_core.pipeline.tasks import hash_file
 from drm_core.reporting.effect_tables import TERMS
+from drm_core.reporting.labels import get_label
 from drm_core.reporting.page import Report
 from drm_core.reporting.provenance import describe_provenance
 from drm_core.reporting.tables import Column
 from drm_core.studies.reordering.comparison.experiments import get_decoder_name
 from drm_core.studies.reordering.comparison.figures import plot_slopes
-from drm_core.studies.reordering.comparison.findings import describe_answer, describe_findings
+from drm_core.studies.reordering.comparison.findings import build_answer, describe_findings
 from drm_core.studies.reordering.comparison.runs import RunComparison
-from drm_core.studies.reordering.names import format_language_pair, get_corpus_name
+from drm_core.studies.reordering.comparison.slopes import SLOPE_SCOPES
+from drm_core.studies.reordering.names import format_language_pair
 
 _TABLES = """effects run_effects power corpora class_balance correlations partial_correlations
     thresholds gains"""
@@ -22,9 +24,15 @@ COLUMNS: dict[str, Column | str] = {
     "run_count": "Seeds",
     "intrinsic": "Classifier metric",
     "extrinsic": "Translation metric",
-    "slope": Column(
-        "BLEU per point (95 % interval)", 3, interval=("slope_low", "slope_high"), marks="p"
+    "verdict": "Verdict",
+    "top_slope": Column(
+        "Top slope (95 % interval)", 3, interval=("top_slope_low", "top_slope_high")
     ),
+    "top_p": "p",
+    "slope": Column("Average slope (95 % interval)", 3, interval=("slope_low", "slope_high")),
+    "slope_kind": "Slope used",
+    "min_difference": Column("Detectable BLEU difference", 2),
+    "exceeds_room": "Out of reach",
     "test_size": "Test sentences",
     "min_gain": Column(
         "Points needed (95 % interval)", 1, interval=("min_gain_low", "min_gain_high")
@@ -63,6 +71,10 @@ _TERMS = {
         "A series of classifiers for both pair types, from weak to strong. The paper's own 18 "
         "classifiers are too alike to give a precise slope."
     ),
+    "Macro-F1": (
+        "A classifier's score from 0 to 100 that weighs swaps and non-swaps equally. A run uses it "
+        "in place of accuracy where swaps are rare."
+    ),
     "95 % interval": TERMS["95 % interval"],
     "p": TERMS["p"],
 }
@@ -70,7 +82,7 @@ _TERMS = {
 
 def _describe_data(comparison: RunComparison) -> str:
     names = dict.fromkeys(
-        f"{format_language_pair(run.languages)} ({get_corpus_name(run.parameters) or run.name})"
+        f"{format_language_pair(run.languages)} ({run.corpus_name or run.name})"
         for run in comparison.runs
     )
     return "; ".join(names)
@@ -81,7 +93,7 @@ def _describe_setting(comparison: RunComparison) -> str:
     count = len(comparison.runs)
     text = (
         "A reordering classifier predicts whether two words change places in translation, and so "
-        "guides a translation system. Its accuracy is in percentage points. BLEU scores the "
+        "guides a translation system. Its accuracy and macro-F1 are in percentage points. BLEU scores the "
         f"translations from 0 to 100. This page compares {count} finished run{'s' * (count > 1)} "
         f"with {decoders} translation systems."
     )
@@ -91,11 +103,16 @@ def _describe_setting(comparison: RunComparison) -> str:
 
 
 def _describe_methods(comparison: RunComparison) -> str:
+    metrics = " or, where swaps are rare, ".join(
+        map(get_label, sorted({run.intrinsic for run in comparison.runs}))
+    )
+    kinds = sorted(set(comparison.effects["slope_kind"]), reverse=True) or ["top"]
+    scopes = " or, for runs without that, the slope ".join(SLOPE_SCOPES[kind] for kind in kinds)
     text = (
         "We repeated a study of reordering classifiers [@kazemi2017] with drm [@drm] on "
         f"{_describe_data(comparison)}. In each run we regressed tokenised, lower-cased BLEU "
-        "[@papineni2002] on the accuracy of the reordering classifier, in points, and we report "
-        "the slope with its 95 % interval."
+        f"[@papineni2002] on the reordering classifier's {metrics}, in points. We report the "
+        f"slope {scopes}, with its 95 % interval."
     )
     if (comparison.effects["run_count"] > 1).any():
         text += (
@@ -117,10 +134,12 @@ def build_report(comparison: RunComparison) -> Report:
         for run in comparison.runs
     }
     tables: dict[str, pd.DataFrame] = {name: getattr(comparison, name) for name in _TABLES.split()}
+    answer = build_answer(comparison)
     return Report(
         title="Does a better reordering classifier give better translations in each experiment?",
         data_name=_describe_data(comparison),
-        answer=describe_answer(comparison),
+        answer=answer.text,
+        verdict=answer.verdict,
         setting=_describe_setting(comparison),
         headline_figure=plot_slopes(comparison),
         terms=_TERMS,

@@ -1,6 +1,6 @@
 """Finished reordering studies beside each other, and beside Kazemi et al. (2017)."""
 
-import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,16 +9,23 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from drm_core.reordering.catalogue import BASELINE, TABLE_4
+from drm_core.reporting.run_record import hash_compared_runs
 from drm_core.statistics.contrasts import Estimate
 from drm_core.studies.base import BaseStudy
 from drm_core.studies.reordering.comparison.experiments import (
+    Experiment,
     get_decoder_name,
     group_runs,
     measure_test_overlap,
     pool_estimates,
 )
-from drm_core.studies.reordering.comparison.stored_run import StoredRun, select_accuracy_and_bleu
-from drm_core.studies.reordering.names import get_corpus_name
+from drm_core.studies.reordering.comparison.slopes import (
+    QUANTITY_COLUMNS,
+    SLOPE_COLUMNS,
+    decide_verdict,
+    get_headline_slope,
+)
+from drm_core.studies.reordering.comparison.stored_run import StoredRun
 from drm_core.utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,7 +56,6 @@ _PAPER_SWAPS = {  # Table 6, in percent
     ("en-ar", "dd"): 12.38,
 }
 _PAPER_PAIRS = {"en-fa": 575_208, "en-ar": 222_975, "en-tr": 100_957}
-_SLOPE_COLUMNS = ["slope", "slope_low", "slope_high", "p"]
 
 
 def _resolve_directories(runs: Any) -> list[Path]:
@@ -70,6 +76,20 @@ def _name_uniquely(directories: list[Path]) -> list[str]:
     return ["/".join(directory.parts[-depth:]).lstrip("/") for directory in directories]
 
 
+def _distinguish_corpora(runs: list[StoredRun]) -> None:
+    """Add directories to the names of different source files that have the same name."""
+    runs_by_name = defaultdict(list)
+    for run in runs:
+        if run.parameters.get("source"):
+            runs_by_name[run.corpus_name].append(run)
+    for group in runs_by_name.values():
+        paths = [Path(run.parameters["source"]) for run in group]
+        distinct_paths = list(dict.fromkeys(paths))
+        names = dict(zip(distinct_paths, _name_uniquely(distinct_paths), strict=True))
+        for run, path in zip(group, paths, strict=True):
+            run.corpus_name = names[path]
+
+
 class RunComparison(BaseStudy):
     """Each property is a table. The column `run` names a run directory."""
 
@@ -81,6 +101,7 @@ class RunComparison(BaseStudy):
         self.parameters = {"runs": list(map(str, self.directories))}
         self.names = _name_uniquely(self.directories)
         self.runs = list(map(StoredRun, self.directories, self.names, strict=True))
+        _distinguish_corpora(self.runs)
         self.experiments = group_runs(self.runs)
         self.notes = [
             f"{experiment.label}: read from {', '.join(run.name for run in experiment.runs)}."
@@ -88,9 +109,7 @@ class RunComparison(BaseStudy):
         ]
 
     def hash_inputs(self) -> dict[str, str]:
-        """Hash the runs' names and data, so that a comparison may follow their updates."""
-        runs = sorted(f"{run.name} {sorted(run.input_digests.items())}" for run in self.runs)
-        return {"runs": hashlib.sha256("\n".join(runs).encode()).hexdigest()}
+        return hash_compared_runs({run.name: run.input_digests for run in self.runs})
 
     def build_report(self) -> Report:
         from drm_core.studies.reordering.comparison.report import build_report
@@ -112,31 +131,48 @@ class RunComparison(BaseStudy):
 
     @cached_property
     def run_effects(self) -> pd.DataFrame:
-        """BLEU for each point of accuracy in each run, with its 95 % interval."""
+        """BLEU for each point of each run's intrinsic metric. `slope_kind` names its answer."""
         return self._concatenate([run.slopes for run in self.runs])
+
+    def select_run_effects(self, experiment: Experiment) -> pd.DataFrame:
+        names = [run.name for run in experiment.runs]
+        return self.run_effects[self.run_effects["run"].isin(names)]
+
+    def select_headline_rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows of `table` about BLEU and the intrinsic metric of their `run`."""
+        intrinsics = table["run"].map({run.name: run.intrinsic for run in self.runs})
+        return table[(table["intrinsic"] == intrinsics) & (table["extrinsic"] == "bleu")]
 
     @cached_property
     def effects(self) -> pd.DataFrame:
         """As `run_effects`, with the runs that differ only in their seed pooled."""
-        rows = []
-        for label, runs in self.experiments:
-            slopes = self.run_effects[self.run_effects["run"].isin([run.name for run in runs])]
+        keys, rows = ["pair_type", *QUANTITY_COLUMNS], []
+        for experiment in self.experiments:
+            runs = experiment.runs
             overlap = measure_test_overlap(runs) if len(runs) > 1 else 1.0
-            for pair_type, group in slopes.groupby("pair_type", sort=False):
-                estimates = [Estimate(*row) for row in group[_SLOPE_COLUMNS].to_numpy(float)]
-                pooled = pool_estimates(estimates, overlap)
-                rows.append(
-                    (label, pair_type, len(group), *pooled, group["covers_sentences"].all())
-                )
-        columns = ["experiment", "pair_type", "run_count", *_SLOPE_COLUMNS, "covers_sentences"]
+            for _, group in self.select_run_effects(experiment).groupby(keys, sort=False):
+                row = dict(group.iloc[0], experiment=experiment.label, run_count=len(group))
+                if len(group) > 1:
+                    for names in SLOPE_COLUMNS.values():
+                        estimates = [Estimate(*values) for values in group[names].to_numpy(float)]
+                        row.update(zip(names, pool_estimates(estimates, overlap), strict=True))
+                    test_size = runs[0].test_size if row["covers_sentences"] else 0
+                    row["verdict"] = decide_verdict(get_headline_slope(row), test_size)
+                rows.append(row)
+        slopes = [*SLOPE_COLUMNS["top"], *SLOPE_COLUMNS["average"]]
+        columns = ["experiment", *keys, "run_count", "verdict", *slopes, "covers_sentences"]
         return pd.DataFrame(rows, columns=columns)
 
     @cached_property
     def power(self) -> pd.DataFrame:
-        """The smallest gain in accuracy that shows in BLEU, for each run's slopes."""
-        table = select_accuracy_and_bleu(self._collect_table("power"))
-        table = table.merge(self.run_effects[["run", "pair_type"]])
-        return table.astype({"test_size": "Int64"})
+        """The smallest gain in each run's intrinsic metric that shows in BLEU."""
+        table = self.select_headline_rows(self._collect_table("power"))
+        table = table.merge(self.run_effects[["run", "pair_type", "slope_kind"]])
+        table = table.astype({"test_size": "Int64", "exceeds_room": "boolean"})
+        # Format version 2 stored a number for a gain that would pass a perfect score.
+        gains = ["min_gain", "min_gain_low", "min_gain_high"]
+        table.loc[table["exceeds_room"].fillna(False), gains] = float("nan")
+        return table
 
     @cached_property
     def corpora(self) -> pd.DataFrame:
@@ -151,7 +187,7 @@ class RunComparison(BaseStudy):
                     "run": run.name,
                     "experiment": labels[run.name],
                     "languages": "-".join(run.languages),
-                    "corpus": get_corpus_name(run.parameters),
+                    "corpus": run.corpus_name,
                     "decoder": get_decoder_name(run),
                     "seed": run.parameters.get("seed"),
                     "training_pairs": train["sentences"],
