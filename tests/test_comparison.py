@@ -1,5 +1,6 @@
 """`RunComparison`, on run directories whose slopes the tests choose."""
 
+import json
 import shutil
 import tarfile
 
@@ -11,10 +12,11 @@ from scipy.stats import linregress, norm
 from support import FORMAT_1_RUN, read_table, write_lines
 
 from drm_core import InputError, RunComparison
+from drm_core.reporting.answer import format_answer_file
 from drm_core.statistics.contrasts import Estimate
 from drm_core.studies.reordering.comparison.experiments import pool_estimates
 from drm_core.studies.reordering.comparison.figures import plot_gains, plot_slopes
-from drm_core.studies.reordering.comparison.findings import describe_answer, describe_findings
+from drm_core.studies.reordering.comparison.findings import build_answer, describe_findings
 
 
 def create_estimate(value, error):
@@ -35,6 +37,28 @@ def write_run(directory, slope, error=0.005, references=None, **parameters):
     return directory
 
 
+def add_top_slope(run, slope, verdict):
+    """Make `run` one of format version 3."""
+    names = ["top_slope", "top_slope_low", "top_slope_high", "top_p"]
+    top = dict(zip(names, create_estimate(slope, 0.01), strict=True))
+    read_table(run, "effects").assign(**top).to_csv(run / "tables/effects.csv")
+    (run / "answer.json").write_text(format_answer_file(verdict, "Text."))
+    path = run / "params.yml"
+    path.write_text(path.read_text().replace("format_version: 2", "format_version: 3"))
+    return run
+
+
+def make_swaps_rare(run, macro_f1_slope):
+    read_table(run, "orientations").assign(swap=1000).to_csv(run / "tables/orientations.csv")
+    effects = read_table(run, "effects").iloc[[0, 0]].assign(intrinsic=["accuracy", "macro_f1"])
+    effects = effects.reset_index(drop=True).astype({"slope": float})
+    effects.loc[1, ["slope", "slope_low", "slope_high", "p"]] = create_estimate(
+        macro_f1_slope, 0.002
+    )
+    effects.to_csv(run / "tables/effects.csv")
+    return run
+
+
 def compare_slopes(directory, slopes):
     runs = [
         write_run(directory / f"run{n}", slope, lm_order=n + 2) for n, slope in enumerate(slopes)
@@ -43,21 +67,81 @@ def compare_slopes(directory, slopes):
 
 
 @pytest.mark.parametrize(
-    ("slopes", "expected"),
+    ("slopes", "verdict", "expected"),
     [
-        (
-            [0.05],
-            "Yes: each point of accuracy adds about 0.050 BLEU (95 % interval 0.040 to 0.060).",
-        ),
-        ([0.08, 0.05], "Yes, in both experiments: each point of accuracy adds between 0.050 BLEU"),
-        ([0.05, 0.001], "In the other, the effect cannot be told from zero."),
-        ([0.05, -0.05], "In 1 of 2 experiments, the opposite"),
-        ([0.002, 0.001], "No effect was found in any of the 2 experiments."),
-        ([0.0102, 0, 0, 0], "These runs cannot tell."),
+        ([0.05], "yes", "accuracy adds about 0.050 BLEU (95 % interval 0.040 to 0.060)."),
+        ([0.08, 0.05], "yes", "Yes, in both experiments."),
+        ([0.05, 0.001], "undecided", "In 1 of 2 experiments, hardly, if at all."),
+        ([0.05, -0.05], "undecided", "In 1 of 2 experiments, no, the opposite."),
+        ([-0.05], "opposite", "No, the opposite."),
+        ([0.002, 0.001], "negligible", "Hardly, if at all, in both experiments."),
+        ([0.0102, 0, 0, 0], "undecided", "These runs cannot tell."),
     ],
 )
-def test_the_answer_claims_what_the_intervals_support(tmp_path, slopes, expected):
-    assert expected in describe_answer(compare_slopes(tmp_path, slopes))
+def test_the_answer_claims_what_the_intervals_support(tmp_path, slopes, verdict, expected):
+    answer = build_answer(compare_slopes(tmp_path, slopes))
+    assert answer.verdict == verdict
+    assert expected in answer.text
+
+
+def test_an_underpowered_comparison_cannot_tell(tmp_path):
+    noisy = write_run(tmp_path / "noisy", 0.05, error=0.05)
+    report = RunComparison(noisy).build_report()
+    assert (report.verdict, report.answer[:28]) == ("undecided", "This experiment cannot tell.")
+    report = RunComparison([noisy, write_run(tmp_path / "b", 0.05, lm_order=3)]).build_report()
+    assert report.verdict == "yes"
+    assert report.answer.endswith("The other cannot tell.")
+
+
+def test_each_run_has_its_own_metric_and_no_sentence_has_both(tmp_path):
+    rare = make_swaps_rare(write_run(tmp_path / "rare", 0.04, error=0.05, seed=2), 0.009)
+    comparison = RunComparison([write_run(tmp_path / "common", 0.05), rare])
+    assert comparison.effects["intrinsic"].tolist() == ["accuracy", "macro_f1"]
+    text = build_answer(comparison).text
+    assert text.startswith("Yes, in both experiments.")
+    assert "each point of macro-F1 adds about 0.0090 BLEU" in text
+    assert not any("macro-F1" in part and "accuracy" in part for part in text.split(". "))
+    assert len(plot_slopes(comparison).figure.axes) == 2
+
+
+def test_a_top_slope_is_never_pooled_or_ranged_with_an_average_slope(tmp_path):
+    new = add_top_slope(write_run(tmp_path / "new", 0.04, seed=2), 0.13, "yes")
+    comparison = RunComparison([new, write_run(tmp_path / "old", 0.05)])
+    assert comparison.effects["slope_kind"].tolist() == ["top", "average"]
+    text = build_answer(comparison).text
+    assert "among the best classifiers, each point of accuracy adds about 0.130" in text
+    assert "averaged over all classifiers, each point of accuracy adds about 0.050" in text
+    assert len(plot_slopes(comparison).figure.axes) == 2
+
+
+def test_a_runs_stored_verdict_stands_and_pooling_discloses_it(tmp_path):
+    first = add_top_slope(write_run(tmp_path / "a", 0.04), 0.13, "undecided")
+    assert build_answer(RunComparison(first)).verdict == "undecided"
+    second = add_top_slope(write_run(tmp_path / "b", 0.04, seed=2), 0.12, "yes")
+    comparison = RunComparison([first, second])
+    assert comparison.effects["top_slope"].item() == pytest.approx(0.125)
+    assert "own answers are “cannot tell”, “yes”" in describe_findings(comparison)[0]
+    (first / "answer.json").write_text("[]")
+    with pytest.raises(InputError, match="no valid `verdict`"):
+        RunComparison(first)
+
+
+def test_corpora_with_one_file_name_get_different_names(tmp_path):
+    sources = ["/data/bible/corpus.en", "/data/news/corpus.en", "/data/news/corpus.en", "/a/b.en"]
+    runs = [write_run(tmp_path / f"{n}", 0.05, source=path) for n, path in enumerate(sources)]
+    names = RunComparison(runs).corpora["corpus"].tolist()
+    assert names == ["bible/corpus.en", "news/corpus.en", "news/corpus.en", "b.en"]
+
+
+def test_a_stored_gain_beyond_a_perfect_score_is_out_of_reach(tmp_path):
+    run = write_run(tmp_path / "run", 0.05)
+    (run / "tables/power.csv").write_text(
+        "pair_type,intrinsic,extrinsic,test_size,min_gain,exceeds_room\n"
+        "hd+dd,accuracy,bleu,1000,28,True\nhd+dd,accuracy,bleu,10000,6.1,False\n"
+    )
+    comparison = RunComparison(run)
+    assert comparison.power["min_gain"].isna().tolist() == [True, False]
+    assert "10,000 sentences detects a gain of about 6.1" in describe_findings(comparison)[0]
 
 
 @pytest.mark.parametrize(("p", "is_stated"), [(0.22, False), (0.001, True)])
@@ -145,9 +229,11 @@ def test_a_run_with_one_system_has_no_slope(tmp_path):
 def test_a_finished_runs_slope_and_power_are_its_own(demo_run):
     comparison = RunComparison(demo_run)
     query = "pair_type == 'hd+dd' and intrinsic == 'accuracy' and extrinsic == 'bleu'"
-    for name, column in (("effects", "slope_low"), ("power", "min_gain")):
-        expected = read_table(demo_run, name).query(query)[column].tolist()
-        assert getattr(comparison, name)[column].tolist() == expected
+    for name, column in (("effects", "top_slope_low"), ("power", "min_gain")):
+        expected = read_table(demo_run, name).query(query)[column]
+        np.testing.assert_array_equal(getattr(comparison, name)[column], expected)
+    answer = json.loads((demo_run / "answer.json").read_bytes())
+    assert build_answer(comparison).verdict == answer["verdict"]
 
 
 @pytest.mark.parametrize("runs", [None, 4, ["a", "a"], "absent", [None]])

@@ -1,5 +1,7 @@
 """The four reports in a browser, on paper and in LaTeX, and their tables and figures."""
 
+import base64
+import io
 import os
 import re
 import shutil
@@ -15,6 +17,7 @@ from playwright.sync_api import sync_playwright
 from support import FORMAT_1_RUN
 
 from drm_core import ResultsTable, RunComparison
+from drm_core.reporting.attachment import save_table
 from drm_core.reporting.citations import format_bibtex, format_methods_latex, format_methods_text
 from drm_core.reporting.figure_style import COLUMN_WIDTH, create_chart
 from drm_core.reporting.page import Report, convert_notebook, write_page
@@ -131,6 +134,65 @@ def test_a_phone_keeps_the_first_column_and_legible_figures(run, page):
     scales = page.locator("figure").evaluate_all("""figures => figures.map(figure =>
         figure.querySelector("img").width / figure.style.getPropertyValue("--width"))""")
     assert min(scales) > 0.69
+    page.wait_for_function("""() => [...document.querySelectorAll(".scroll")].every(box =>
+        box.previousElementSibling.hidden == (box.scrollWidth <= box.clientWidth + 1))""")
+    assert page.locator(".scroll-hint:visible").count() > 0
+
+
+def test_every_table_has_its_name_and_a_csv_file_with_its_columns(run, page):
+    page.goto((run / "report.html").as_uri())
+    tables = page.locator("table").evaluate_all("""tables => tables.map(table => {
+        const block = table.closest(".scroll").parentElement;
+        const link = block.nextElementSibling.querySelector("a");
+        return [table.dataset.name, block.querySelector(".caption code").textContent,
+                link.download, link.href, table.rows.length - 1, table.rows[0].cells.length];
+    })""")
+    assert len(tables) > 3
+    for name, caption_name, file_name, url, row_count, column_count in tables:
+        assert name == caption_name == file_name.removesuffix(".csv").removesuffix("_displayed")
+        content = base64.b64decode(url.partition(",")[2])
+        assert content == (run / "tables" / file_name).read_bytes()
+        stored = pd.read_csv(io.BytesIO(content))
+        assert len(stored) >= row_count
+        assert len(stored.columns) >= column_count
+
+
+def test_a_studys_csv_file_is_kept_and_displayed_columns_are_never_lost(tmp_path):
+    frame = pd.DataFrame({"a": [1, 2], "b": [3, 4]})
+    paths = [
+        save_table(tmp_path, **show_table(data, "scores").format_files())[0]
+        for data in (frame, frame[["b"]].head(1), frame.assign(c=0.123456))
+    ]
+    assert paths == ["tables/scores.csv", "tables/scores.csv", "tables/scores_displayed.csv"]
+    assert pd.read_csv(tmp_path / paths[0]).equals(frame)
+    assert pd.read_csv(tmp_path / paths[2]).equals(frame.assign(c=0.123456))
+
+
+def test_a_table_without_files_cannot_reach_the_page():
+    output = nbformat.v4.new_output("display_data", {"text/html": pd.DataFrame([1]).to_html()})
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=[output])])
+    with pytest.raises(ValueError, match="needs `show_table` with a `name`"):
+        list(convert_notebook(notebook))
+
+
+def test_the_legend_names_the_p_that_gives_the_asterisks():
+    frame = pd.DataFrame({"mean": [1.0, 2.0], "p": [0.01, 0.002], "p_holm": [0.2, 0.04996]})
+    table = show_table(frame, columns={"mean": Column(marks="p_holm"), "p_holm": "p (Holm)"})
+    means, _, p_values = (column.cells for column in table.formatted_columns)
+    assert (means, p_values) == (["1.00", "2.00*"], ["0.200", "0.04996"])
+    assert "p (Holm) &lt; 0.05" in table.format_html()
+    assert re.search(r"\*.p \(Holm\) \{?\\textless\}? 0.05", table.format_latex())
+
+
+@pytest.mark.parametrize(
+    ("bound", "signed", "unsigned"),
+    [(-0.0006, "−0.0006", "−0.0006"), (0.004, "+0.004", "0.004"), (-1e-17, "0.00", "0.00")],
+)
+def test_a_bound_keeps_its_side_of_zero(bound, signed, unsigned):
+    frame = pd.DataFrame({"gain": [0.5], "low": [bound], "high": [1.0]})
+    table = show_table(frame, columns={"gain": Column(signed=True, interval=("low", "high"))})
+    assert table.formatted_columns[0].cells == [f"+0.50 ({signed} to +1.00)"]
+    assert show_table(frame).formatted_columns[1].cells == [unsigned]
 
 
 def test_the_tex_files_match_the_page_and_compile(run, page, tmp_path):

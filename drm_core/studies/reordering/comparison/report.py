@@ -93,8 +93,9 @@ def _describe_setting(comparison: RunComparison) -> str:
     count = len(comparison.runs)
     text = (
         "A reordering classifier predicts whether two words change places in translation, and so "
-        "guides a translation system. Its accuracy and macro-F1 are in percentage points. BLEU scores the "
-        f"translations from 0 to 100. This page compares {count} finished run{'s' * (count > 1)} "
+        "guides a translation system. Its accuracy and macro-F1 are in percentage points. "
+        "BLEU scores the translations from 0 to 100. "
+        f"This page compares {count} finished run{'s' * (count > 1)} "
         f"with {decoders} translation systems."
     )
     if any(run.parameters.get("corpus") == "demo" for run in comparison.runs):
