@@ -51,10 +51,9 @@ def add_top_slope(run, slope, verdict):
 def make_swaps_rare(run, macro_f1_slope):
     read_table(run, "orientations").assign(swap=1000).to_csv(run / "tables/orientations.csv")
     effects = read_table(run, "effects").iloc[[0, 0]].assign(intrinsic=["accuracy", "macro_f1"])
-    effects = effects.reset_index(drop=True).astype({"slope": float})
-    effects.loc[1, ["slope", "slope_low", "slope_high", "p"]] = create_estimate(
-        macro_f1_slope, 0.002
-    )
+    effects = effects.reset_index(drop=True)
+    estimate = create_estimate(macro_f1_slope, 0.002)
+    effects.loc[1, ["slope", "slope_low", "slope_high", "p"]] = list(estimate)
     effects.to_csv(run / "tables/effects.csv")
     return run
 

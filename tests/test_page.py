@@ -181,7 +181,7 @@ def test_the_legend_names_the_p_that_gives_the_asterisks():
     means, _, p_values = (column.cells for column in table.formatted_columns)
     assert (means, p_values) == (["1.00", "2.00*"], ["0.200", "0.04996"])
     assert "p (Holm) &lt; 0.05" in table.format_html()
-    assert re.search(r"\*.p \(Holm\) \{?\\textless\}? 0.05", table.format_latex())
+    assert r"{*} p (Holm) {\textless} 0.05" in table.format_latex()
 
 
 @pytest.mark.parametrize(
