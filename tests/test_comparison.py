@@ -221,7 +221,7 @@ def test_a_run_with_one_system_has_no_slope(tmp_path):
     assert comparison.bleu_correlations.empty
     report = RunComparison([run, write_run(tmp_path / "whole", 0.05)]).build_report()
     assert report.answer.startswith("Yes")
-    assert report.answer.endswith("with a learning curve: English to Turkish, SETimes.")
+    assert report.answer.endswith("without a learning curve: English to Turkish, run.")
     assert "too few" in report.findings[0]
 
 

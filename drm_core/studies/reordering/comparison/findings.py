@@ -92,11 +92,12 @@ def build_answer(comparison: RunComparison) -> Answer:
     rows, noun = (
         (rows[is_curve], "experiments") if is_curve.any() else (rows, "sets of classifiers")
     )
-    answer, labels = _describe_verdicts(rows, noun), rows["experiment"].unique()
-    if len(labels) == len(comparison.experiments):
+    answer = _describe_verdicts(rows, noun)
+    omitted = [label for label, _ in comparison.experiments if label not in set(rows["experiment"])]
+    if not omitted:
         return answer
     reason = "a learning curve" if is_curve.any() else "enough classifiers"
-    scope = f"This covers only the runs with {reason}: {'; '.join(labels)}."
+    scope = f"This leaves out the runs without {reason}: {'; '.join(omitted)}."
     return answer._replace(text=f"{answer.text} {scope}")
 
 
@@ -123,7 +124,7 @@ def _describe_power(comparison: RunComparison, experiment: Experiment) -> str:
     rows = rows[(rows["pair_type"] == BOTH_PAIR_TYPES) & rows["min_gain"].lt(math.inf)]
     if len(experiment.runs) > 1 or rows.empty:
         return ""
-    row = rows.iloc[0]
+    row = rows.loc[rows["test_size"].idxmax()]
     gain = f"about {format_number(row['min_gain'])} points of {get_label(row['intrinsic'])}"
     test = f"A test with {row['test_size']:,} sentences detects"
     if pd.isna(row["min_difference"]):

@@ -214,7 +214,7 @@ class RunComparison(BaseStudy):
 
     @cached_property
     def class_balance(self) -> pd.DataFrame:
-        table = self._collect_table("orientations")
+        table = self._collect_table("orientations")[["run", "pair_type", "swap_percent"]]
         paper = self._look_up_paper(table, ["pair_type"], _PAPER_SWAPS)
         return table.assign(paper_swap_percent=paper)
 
