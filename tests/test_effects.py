@@ -11,13 +11,15 @@ from scipy import stats
 from simulations import Curve, resample_averages
 from sklearn.linear_model import LogisticRegression
 
+from drm_core.reporting.effect_answer import build_answer
 from drm_core.reporting.effect_figures import Controls, plot_effect
-from drm_core.reporting.effect_findings import describe_answer, describe_effects
+from drm_core.reporting.effect_findings import describe_effects
 from drm_core.reporting.power_figures import plot_power
 from drm_core.reporting.wording import format_estimate
 from drm_core.statistics.contrasts import Estimate, estimate_difference
 from drm_core.statistics.correlation import compute_williams_p
 from drm_core.statistics.effects import Effects, estimate_residuals
+from drm_core.statistics.lines import fit_least_squares
 from drm_core.statistics.power import compute_power_table
 from drm_core.statistics.resampling import Scores
 from drm_core.statistics.samples import select_pairs, select_sample
@@ -43,14 +45,17 @@ def create_study(curve, size=4000):
 def describe_study(effects, best_score=100):
     power = compute_power_table(effects, {"accuracy": best_score})
     arguments = effects, power, "accuracy", "bleu"
-    return " ".join([describe_answer(*arguments), *describe_effects(*arguments)])
+    return " ".join([build_answer(*arguments).text, *describe_effects(*arguments)])
 
 
 @settings(max_examples=20)
 @given(seeds, st.integers(3, 12))
 def test_with_one_score_for_each_system_the_line_is_scipys(seed, count):
     x, y = np.random.default_rng(seed).normal(size=(2, count))
-    expected, line = stats.linregress(x, y), create_effects(x, y).fit_line("x", "y")
+    effects, expected = create_effects(x, y), stats.linregress(x, y)
+    line, guarded = fit_least_squares(effects.select_sample("x", "y")), effects.fit_line("x", "y")
+    assert guarded.slope.low <= line.slope.low < line.slope.high <= guarded.slope.high
+    assert guarded.distant_indices or guarded.slope == line.slope
     margin = stats.t.ppf(0.975, count - 2) * expected.stderr
     bounds = expected.slope - margin, expected.slope + margin
     assert line.slope == pytest.approx((expected.slope, *bounds, expected.pvalue))
@@ -58,16 +63,19 @@ def test_with_one_score_for_each_system_the_line_is_scipys(seed, count):
 
 
 @settings(max_examples=10)
-@given(seeds)
-def test_the_interval_over_checkpoints_is_the_jackknife_of_whole_runs(seed):
+@given(seeds, st.booleans())
+def test_the_interval_over_checkpoints_is_the_jackknife_of_whole_runs(seed, has_steps):
     rng, runs = np.random.default_rng(seed), np.repeat(np.arange(7), [2, 5, 3, 4, 6, 1, 3])
     (x, y), groups = rng.normal(size=(2, len(runs))), runs % 2
+    steps = np.arange(len(runs)) - np.searchsorted(runs, runs) if has_steps else None
+    strata = groups + 2 * steps if has_steps else groups
 
     def fit_slope(mask):
-        return np.linalg.lstsq(np.column_stack([x, groups, 1 - groups])[mask], y[mask])[0][0]
+        return np.linalg.lstsq(np.column_stack([x, np.eye(12)[strata]])[mask], y[mask])[0][0]
 
     error = np.sqrt(6 * np.var([fit_slope(runs != run) for run in range(7)]))
-    slope = create_effects(x, y, groups=groups, clusters=[runs]).fit_line("x", "y").slope
+    effects = create_effects(x, y, groups=groups, clusters=[runs], steps=steps)
+    slope = fit_least_squares(effects.select_sample("x", "y")).slope
     assert slope.value == pytest.approx(fit_slope(runs >= 0))
     assert slope.high - slope.value == pytest.approx(stats.t.ppf(0.975, 6) * error)
 
@@ -115,6 +123,18 @@ def test_a_residual_shows_only_the_system_that_is_off_the_line():
     assert 0 < residuals[9].low < 0.5 < residuals[9].high
 
 
+@settings(max_examples=10)
+@given(seeds)
+def test_with_one_score_for_each_system_the_prediction_interval_is_the_classical_one(seed):
+    x, y = np.random.default_rng(seed).normal(size=(2, 8))
+    fit = stats.linregress(x[:7], y[:7])
+    squares = 7 * x[:7].var()
+    error = fit.stderr * np.sqrt(squares * (1 + 1 / 7) + (x[7] - x[:7].mean()) ** 2)
+    residual = estimate_residuals(Scores(x[:, None]), Scores(y[:, None]), np.arange(7))[7]
+    assert residual.value == pytest.approx(y[7] - fit.intercept - fit.slope * x[7])
+    assert residual.high - residual.value == pytest.approx(stats.t.ppf(0.975, 5) * error)
+
+
 def test_the_gain_that_three_seeds_detect_has_80_percent_power_in_students_test():
     rng, x = np.random.default_rng(0), np.arange(200.0)
     noise = rng.normal(size=(200, 5))
@@ -154,7 +174,11 @@ def test_win_rates_are_scikit_learns_logistic_fit_in_the_metrics_direction():
         (Curve(slope=0.5), 4000, r"Yes\. .*1,000 test sentences, a classifier must be about"),
         (Curve(slope=-0.2), 4000, r"No, the opposite\. Each point of accuracy lowers BLEU by"),
         (Curve(slope=0, run_spread=0), 9000, r"Hardly, if at all\. .*cannot be told from zero\.$"),
-        (Curve(span=0), 500, r"No effect was found\. .*cannot be told from zero\.$"),
+        (
+            Curve(span=0),
+            500,
+            r"This experiment cannot tell\. .*It would take about [\d,]+ test sen",
+        ),
     ],
 )
 def test_the_answer_claims_what_the_interval_supports(curve, size, pattern):

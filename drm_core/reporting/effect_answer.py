@@ -9,7 +9,12 @@ from drm_core.reporting.answer import Answer, Verdict
 from drm_core.reporting.labels import find_translation_metric
 from drm_core.reporting.power_findings import describe_detectable_gain
 from drm_core.reporting.slope_sentences import SlopeWriter, format_sentence
-from drm_core.reporting.wording import DEFAULT_WORDING, Wording, format_number
+from drm_core.reporting.wording import (
+    DEFAULT_WORDING,
+    Wording,
+    describe_missing_directions,
+    format_number,
+)
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.significance import ALPHA
 
@@ -172,14 +177,6 @@ def _describe_required_size(writer: SlopeWriter) -> str:
     )
 
 
-def _describe_unknown_direction(writer: SlopeWriter) -> str:
-    names = [name for name in (writer.x, writer.y) if name in writer.effects.unknown_direction]
-    return (
-        f"There is no verdict, because drm does not know whether higher or lower is better for "
-        f"{' and '.join(names)}. Declare it with --lower-is-better or --higher-is-better."
-    )
-
-
 def build_answer(
     effects: Effects, power: pd.DataFrame, x: str, y: str, wording: Wording = DEFAULT_WORDING
 ) -> Answer:
@@ -201,12 +198,12 @@ def build_answer(
     if opening == _CANNOT_TELL and is_testable:
         sentences.append(_describe_required_size(writer))
     sentences.append(_describe_trend(writer))
-    if verdict == "yes":
+    if verdict == "yes" and line.is_established:
         sentences.append(describe_detectable_gain(effects, power, x, y, wording))
     if not wording.is_experiment and is_testable and (line.is_established or shape.parts):
         sentences.append(
             f"This is an association: the table does not show that {writer.x_name} is the cause."
         )
-    if not opening:
-        sentences.append(_describe_unknown_direction(writer))
+    if names := [name for name in (x, y) if name in effects.unknown_direction]:
+        sentences += ["There is no verdict.", describe_missing_directions(names)]
     return Answer(verdict, " ".join(filter(None, sentences)))

@@ -9,7 +9,7 @@ from drm_core.reporting.labels import format_p_value
 from drm_core.reporting.wording import DEFAULT_WORDING, Wording
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.reliability import USABLE_CEILING
-from drm_core.statistics.significance import ALPHA
+from drm_core.statistics.significance import ALPHA, adjust_holm
 
 
 def select_rows(table: pd.DataFrame, intrinsic: str, extrinsic: str) -> pd.DataFrame:
@@ -89,6 +89,10 @@ def describe_correlation(
         direction = "higher" if row["rho"] > 0 else "lower"
         text = f"In the measured scores, higher {x_name} went with {direction} {y_name}{within}"
     text += f": Spearman's ρ is {format_rho(row)}."
+    table = analysis.partial_correlations if analysis.has_groups else analysis.correlations
+    p_values = table[table["extrinsic"] == y].set_index("intrinsic")["p"]
+    if row["p"] < ALPHA <= adjust_holm(p_values.to_numpy())[p_values.index.get_loc(x)]:
+        text += f" That does not pass Holm's correction for {len(p_values)} intrinsic metrics."
     if (
         row["p"] < ALPHA
         and not np.isnan(row["true_rho"])

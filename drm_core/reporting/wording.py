@@ -32,6 +32,13 @@ class Wording(NamedTuple):
 DEFAULT_WORDING = Wording()
 
 
+def describe_missing_directions(names: list[str]) -> str:
+    return (
+        f"Whether higher or lower is better is unknown for {', '.join(names)}. Declare it with "
+        "--higher-is-better or --lower-is-better."
+    )
+
+
 def format_number(value: float, digits: int = 2) -> str:
     """Round to `digits` significant digits, without an exponent and keeping whole numbers."""
     if not math.isfinite(value) or value == 0:
