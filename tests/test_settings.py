@@ -126,21 +126,40 @@ def test_lists_reach_the_settings_from_text(files):
         Settings.from_values(files | {"systems": "[a, {b]"})
 
 
+def test_parameters_that_name_shared_weights_migrate_and_say_so(capsys):
+    migration._print_once.cache_clear()
+    current = Settings.from_values({"corpus": "demo", "systems": ["rich", "custom"]})
+    assert not capsys.readouterr().err
+    stored = current.model_dump(mode="json") | {"format_version": 2, "shared_weights": True}
+
+    migrated = Settings.from_values(stored | {"systems": "rich, custom-shared"})
+
+    assert migrated == current
+    assert "scores will change" in capsys.readouterr().err
+
+
+def test_only_a_bundled_corpus_is_quoted_by_default(files):
+    bundled = Settings.from_values({"corpus": "demo"})
+    assert bundled.quotes_text
+    assert not Settings.from_values(bundled.model_dump(mode="json") | files).quotes_text
+    assert Settings.from_values(files | {"include_text": True}).quotes_text
+
+
 def test_only_stored_or_marked_version_1_parameters_get_version_1_behaviour():
     def load_behaviour(values):
         settings = Settings.from_values(values)
-        return settings.learning_curve, settings.shared_weights, settings.test_size
+        return settings.learning_curve, settings.test_size
 
     handwritten = {"corpus": "demo"}
     current = Settings.from_values(handwritten).model_dump(mode="json")
-    added = "format_version", "learning_curve", "shared_weights"
+    added = "format_version", "learning_curve"
     stored = {name: value for name, value in current.items() if name not in added}
-    assert load_behaviour(handwritten) == load_behaviour(current) == (True, True, None)
-    assert load_behaviour(stored) == (False, False, "paper")
-    assert load_behaviour(handwritten | {"format_version": 1}) == (False, False, "paper")
-    assert load_behaviour(stored | {"learning_curve": True, "test_size": 9}) == (True, False, 9)
-    with pytest.raises(InputError, match="reads versions 1 to 2"):
-        Settings.from_values(handwritten | {"format_version": 3, "a_later_parameter": 1})
+    assert load_behaviour(handwritten) == load_behaviour(current) == (True, None)
+    assert load_behaviour(stored) == (False, "paper")
+    assert load_behaviour(handwritten | {"format_version": 1}) == (False, "paper")
+    assert load_behaviour(stored | {"learning_curve": True, "test_size": 9}) == (True, 9)
+    with pytest.raises(InputError, match="reads versions 1 to 3"):
+        Settings.from_values(handwritten | {"format_version": 4, "a_later_parameter": 1})
 
 
 def test_a_parameter_that_a_file_sets_twice_is_refused(tmp_path):
