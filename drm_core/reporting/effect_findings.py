@@ -14,14 +14,8 @@ from drm_core.reporting.wording import DEFAULT_WORDING, Wording
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.significance import ALPHA, adjust_holm
 
-__all__ = ["build_answer", "describe_answer", "describe_effect", "describe_effects"]
+__all__ = ["build_answer", "describe_effect", "describe_effects"]
 _STRICT_ALPHA = 0.01  # for the secondary slopes, if the answer's own is not significant
-
-
-def describe_answer(
-    effects: Effects, power: pd.DataFrame, x: str, y: str, wording: Wording = DEFAULT_WORDING
-) -> str:
-    return build_answer(effects, power, x, y, wording).text
 
 
 def describe_effect(effects: Effects, x: str, y: str, wording: Wording = DEFAULT_WORDING) -> str:

@@ -254,7 +254,8 @@ class Effects:
         else:
             boundaries = shapes.find_top_boundaries(values, self.group_codes)
             is_lower = values <= boundaries
-        if is_lower.sum() < shapes.MIN_PART_SIZE or np.isnan(self.fit_line(x, y).slope.p):
+        lower_count = len(self.systems) - len(self.select_top(x).systems)
+        if lower_count < shapes.MIN_PART_SIZE or np.isnan(self.fit_line(x, y).slope.p):
             return Shape("straight")
         bend = self._find_bend(x, y, boundaries)
         if not (bend or is_fixed):
@@ -356,5 +357,5 @@ def estimate_residuals(intrinsic: Scores, extrinsic: Scores, fitted: Array) -> l
     if design.degrees_of_freedom > 0:
         response = residuals.select_systems(np.flatnonzero(is_fitted))
         (part,) = estimate_scatter(design, response, compute_segment_noise(response)).components
-        scatter = part.scale(1 / (slope_weights @ slope_weights))
+        scatter = part.scale(1 / float(slope_weights @ slope_weights))
     return estimate_contrasts(residuals, weights, scatter=scatter)

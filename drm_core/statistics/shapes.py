@@ -53,7 +53,7 @@ def estimate_added_term(sample: Sample, term: Array, covariates: Sequence[Array]
         return Estimate(np.nan)
     design = Design((basis * np.sign(triangle.diagonal())).T[::-1], sample.groups, sample.clusters)
     response = subtract_scaled(extrinsic, intrinsic, columns[0] @ extrinsic.means / norms[0] ** 2)
-    value = design.weights @ extrinsic.means
+    value = float(design.weights @ extrinsic.means)
     if abs(value) < 1e-9 * np.linalg.norm(extrinsic.means):  # rounding error of an exact fit
         return Estimate(0.0, 0.0, 0.0, 1.0)
     return create_estimate(value, estimate_coefficient_variance(design, response).components)
