@@ -38,6 +38,11 @@ if __name__ == "__main__":
         check_figures(name, case.measure_errors(count)) for name, case in COMPARISONS.items()
     ]
     results += [
+        check_figures(f"slope, {name}", case.measure_slope_errors(count))
+        for name, case in COMPARISONS.items()
+        if case.document_size > 1
+    ]
+    results += [
         check_figures(name, {"power": pilot.measure_power(design, count)})
         for name, (pilot, design) in PLANS.items()
     ]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drm_core.statistics.baseline import compare_with_baselines
+from drm_core.statistics.effects import Effects
 from drm_core.statistics.planning import Design, fit_noise_model
 from drm_core.statistics.resampling import Scores
 from drm_core.studies.results_table.outputs import arrange_scores, resample_units
@@ -54,6 +55,20 @@ class Experiment(NamedTuple):
             "false_findings": (corrected[..., 3] < 0.05).any(axis=1).mean(),
             "coverage": (plain[..., 1] * plain[..., 2] <= 0).mean(),
             "joint_coverage": (corrected[..., 1] * corrected[..., 2] <= 0).all(axis=1).mean(),
+        }
+
+    def measure_slope_errors(self, trial_count):
+        """With a true slope of 0 for false findings, and of 0.5 for coverage."""
+        rng, x = np.random.default_rng(0), np.arange(self.system_count, dtype=float)
+
+        def estimate_slope(true_slope):
+            scores = self.simulate_scores(rng, true_slope * x)
+            return Effects(x, {"x": Scores(x[:, None])}, {"y": scores}).fit_line("x", "y").slope
+
+        nulls, slopes = ([estimate_slope(s) for _ in range(trial_count)] for s in (0, 0.5))
+        return {
+            "false_findings": np.mean([slope.is_significant for slope in nulls]),
+            "coverage": np.mean([slope.low <= 0.5 <= slope.high for slope in slopes]),
         }
 
     def measure_power(self, design, trial_count):

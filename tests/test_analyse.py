@@ -81,7 +81,16 @@ def test_seeds_groups_costs_and_awkward_names_through_the_command(tmp_path):
     assert ResultsTable.load(tmp_path / "params.yml").answer in result.output
 
 
-# The systems, summary rows and directions
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_parameters_with_an_assumed_direction_still_run(tmp_path, version):
+    path = write_lines(tmp_path / "results.csv", f"system,x,y / {ROWS}".split(" / "))
+    values = {"table": str(path), "intrinsic": ["x"], "extrinsic": ["y"], "lower_is_better": []}
+    report = ResultsTable.from_values(values | {"format_version": version}).build_report()
+    assert report.tables["effects"]["slope"][0] == pytest.approx(1)
+    assert "--higher-is-better" in report.answer
+
+
+# The systems and summary rows
 
 
 @pytest.mark.parametrize(
@@ -293,7 +302,7 @@ def test_ro_en_with_articles_as_systems(shared):
     correlations = [f"{t['model_scores'].corr(t['z_mean']):.2f}" for t in (means, table)]
     for segment in None, "index":
         results = ResultsTable(table, "model_scores", "z_mean", "article", segment=segment)
-        pattern = r".*goes with a rise.* is {} over the 100 systems' means, and {} over their 7,000 single"
+        pattern = r".* is {} over the 100 systems' means, and {} over their 7,000 single"
         assert re.match(pattern.format(*correlations), describe_results(results))
 
 
