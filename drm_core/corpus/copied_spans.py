@@ -1,6 +1,7 @@
 """Spans of the source that the tokeniser splits, and that a translation should have unchanged."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import regex
 
@@ -19,9 +20,20 @@ _VERBATIM = regex.compile(
 )
 
 
-def _compute_key(span: str, language: str) -> str:
-    """Return the concatenation of the lower-cased tokens of `span`."""
-    return "".join(lowercase_text(normalise_text(span, language), language).split())
+@lru_cache(maxsize=2**15)  # a study restores many translations of each sentence
+def _list_spans(raw_source: str, language: str) -> list[tuple[str, str, bool]]:
+    """Return each span, its concatenated lower-cased tokens and whether it is verbatim.
+
+    The longest is first.
+    """
+    verbatim = _VERBATIM.findall(raw_source)
+    compounds = [span for span in _COMPOUND.findall(raw_source) if not span.isalnum()]
+    spans = sorted(dict.fromkeys(verbatim + compounds), key=len, reverse=True)
+    texts = (lowercase_text(normalise_text(span, language), language) for span in spans)
+    return [
+        (span, "".join(text.split()), span in verbatim)
+        for span, text in zip(spans, texts, strict=True)
+    ]
 
 
 def _find_token_ranges(tokens: list[str], key: str) -> Iterator[range]:
@@ -43,14 +55,12 @@ def _find_token_ranges(tokens: list[str], key: str) -> Iterator[range]:
 
 def find_copied_spans(tokens: list[str], raw_source: str, language: str) -> dict[range, str]:
     """Map disjoint ranges of the lower-cased `tokens` to their original in `raw_source`."""
-    verbatim = _VERBATIM.findall(raw_source)
-    compounds = [span for span in _COMPOUND.findall(raw_source) if not span.isalnum()]
     spans: dict[range, str] = {}
     covered: set[int] = set()
-    for span in sorted(dict.fromkeys(verbatim + compounds), key=len, reverse=True):
-        for indices in _find_token_ranges(tokens, _compute_key(span, language)):
+    for span, key, is_verbatim in _list_spans(raw_source, language):
+        for indices in _find_token_ranges(tokens, key):
             # A single ordinary token, such as `e-mail`, takes the target language's case.
-            if (len(indices) > 1 or span in verbatim) and covered.isdisjoint(indices):
+            if (len(indices) > 1 or is_verbatim) and covered.isdisjoint(indices):
                 spans[indices] = span + ("." if tokens[indices[-1]].endswith(".") else "")
                 covered.update(indices)
     return spans
@@ -66,9 +76,9 @@ def copy_verbatim_spans(
     replacements = [[token] for token in tokens]
     insertions: list[list[str]] = [[] for _ in range(len(tokens) + 1)]
     covered: set[int] = set()
-    for span in sorted(dict.fromkeys(_VERBATIM.findall(raw_source)), key=len, reverse=True):
-        for indices in _find_token_ranges(source, _compute_key(span, language)):
-            if not covered.isdisjoint(indices):
+    for _, key, is_verbatim in _list_spans(raw_source, language):
+        for indices in _find_token_ranges(source, key):
+            if not (is_verbatim and covered.isdisjoint(indices)):
                 continue
             covered.update(indices)
             inside = {target for index, target in links if index in indices}

@@ -105,27 +105,26 @@ def _compute_shape(token: str) -> str:
 
 def _list_keys(context: Context, language: str) -> list[str]:
     """Describe a boundary in several ways, from the most general to the most specific."""
-    before, left, right, after = (lowercase_text(token, language) for token in context)
+    before, left, right, after = lowercase_text(" ".join(context), language).split(" ")
     shapes = list(map(_compute_shape, context))
     before_shape, left_shape, right_shape, after_shape = (
-        shape.replace("U", "A").lower() for shape in shapes
+        " ".join(shapes).replace("U", "A").lower().split(" ")
     )
-    descriptions = [
-        [left_shape],
-        [right_shape],
-        [left_shape, right_shape],
-        [before_shape, left_shape, right_shape],
-        [left_shape, right_shape, after_shape],
-        shapes[1:3],
-        shapes[:3],
-        shapes[1:],
-        [left, right_shape],
-        [left_shape, right],
-        [before, left, right_shape],
-        [left_shape, right, after],
-        [left, right],
+    return [
+        f"0 {left_shape}",
+        f"1 {right_shape}",
+        f"2 {left_shape} {right_shape}",
+        f"3 {before_shape} {left_shape} {right_shape}",
+        f"4 {left_shape} {right_shape} {after_shape}",
+        f"5 {shapes[1]} {shapes[2]}",
+        f"6 {shapes[0]} {shapes[1]} {shapes[2]}",
+        f"7 {shapes[1]} {shapes[2]} {shapes[3]}",
+        f"8 {left} {right_shape}",
+        f"9 {left_shape} {right}",
+        f"10 {before} {left} {right_shape}",
+        f"11 {left_shape} {right} {after}",
+        f"12 {left} {right}",
     ]
-    return [f"{level} {' '.join(parts)}" for level, parts in enumerate(descriptions)]
 
 
 def _count_boundaries(
@@ -179,7 +178,7 @@ class Detokeniser:
         self._language = get_base_language(language)
         # The keys that reverse a prediction, by that prediction.
         self._exceptions = {False: set(model.joined_keys), True: set(model.spaced_keys)}
-        self._is_joined = lru_cache(maxsize=2**16)(self._predict_joined)
+        self._is_joined = lru_cache(maxsize=2**17)(self._predict_joined)
 
     def _predict_joined(self, context: Context) -> bool:
         is_joined = _is_joined_by_default(context, self._language)

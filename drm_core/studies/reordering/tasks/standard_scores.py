@@ -2,7 +2,6 @@
 
 import hashlib
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -22,26 +21,19 @@ from drm_core.translation.standard_scores import restore_and_score
 DIRECTORY = "translations/detokenised"
 
 
-def _list_training_arguments(data: DataPlan) -> dict[str, Any]:
-    return {
+def plan_postprocessing(data: DataPlan) -> dict[str, TaskOutput]:
+    """Return the models of Postprocessor, by their field names in SystemData."""
+    text = {
         "shards": data.tokenised["train"].target,
         "lines": data.corpus["train"]["lines"],
         "language": data.settings.languages[1],
     }
-
-
-def plan_case_model(data: DataPlan) -> TaskOutput:
-    return create_task("recasing", train_case_model, **_list_training_arguments(data))
-
-
-def plan_postprocessing(data: DataPlan) -> dict[str, TaskOutput]:
-    """Return the models of Postprocessor, by their field names in SystemData."""
     lines = data.lines["train"].target
     raw_lines = HashedArgument(lines, hashlib.sha256("\n".join(lines).encode()).hexdigest())
-    spacing_model = create_task(
-        "recasing", train_spacing_model, raw_lines=raw_lines, **_list_training_arguments(data)
-    )
-    return {"case_model": plan_case_model(data), "spacing_model": spacing_model}
+    return {
+        "case_model": create_task("recasing", train_case_model, **text),
+        "spacing_model": create_task("recasing", train_spacing_model, raw_lines=raw_lines, **text),
+    }
 
 
 def select_study_tokenizer(data: DataPlan) -> str:
