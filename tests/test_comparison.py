@@ -98,7 +98,7 @@ def test_each_run_has_its_own_metric_and_no_sentence_has_both(tmp_path):
     assert comparison.effects["intrinsic"].tolist() == ["accuracy", "macro_f1"]
     text = build_answer(comparison).text
     assert text.startswith("Yes, in both experiments.")
-    assert "each point of macro-F1 adds about 0.0090 BLEU" in text
+    assert "each point of macro-F1 adds about 0.009 BLEU" in text
     assert not any("macro-F1" in part and "accuracy" in part for part in text.split(". "))
     assert len(plot_slopes(comparison).figure.axes) == 2
 

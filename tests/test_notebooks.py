@@ -151,11 +151,18 @@ def test_a_line_that_assigns_nothing_is_refused(shell, line, expected):
     assert expected in str(run_cells(shell, CELL + line, LOAD)[0])
 
 
-def test_a_misspelt_run_folder_is_one_sentence(shell):
-    cells = nbformat.read(get_bundled_directory("notebooks") / "explore.ipynb", 4).cells
-    parameters = cells[1].source.replace("run_folder", "run_fodler")
-    error, output = run_cells(shell, parameters, cells[2].source)
-    assert "Did you mean `run_folder`?" in str(error)
+@pytest.mark.parametrize(
+    ("name", "edit", "expected"),
+    [
+        ("explore", ("run_folder", "run_fodler"), "Did you mean `run_folder`?"),
+        ("5-correlation", ("seed = None", "systems = ['baseline']"), "Add `paper` to `systems`"),
+    ],
+)
+def test_a_bundled_notebooks_error_is_one_sentence(shell, name, edit, expected):
+    notebook = nbformat.read(get_bundled_directory("notebooks") / f"{name}.ipynb", 4)
+    parameters, load, *_ = (cell.source for cell in notebook.cells if cell.cell_type == "code")
+    error, output = run_cells(shell, parameters.replace(*edit), load)
+    assert expected in str(error)
     assert set(output.stdout.strip().splitlines()) == {str(error)}
 
 
