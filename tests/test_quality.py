@@ -24,12 +24,12 @@ from drm_core.estimation.forests import (
     randomise_tree_tables,
 )
 from drm_core.estimation.ibm1 import ITERATIONS, count_translations
-from drm_core.estimation.partition import DEV, EXCLUDED, TEST, TRAIN, split_into_folds
-from drm_core.estimation.regression import fit_line, fit_system
-from drm_core.estimation.svr import SvrSolver
+from drm_core.estimation.partition import DEV, TEST, TRAIN
+from drm_core.estimation.regression import fit_system
+from drm_core.estimation.svr import predict_by_svr
 from drm_core.estimation.tree_kernel import DECAY, add_lower_triangle, index_trees, sum_kernels
 from drm_core.io.text import read_lines
-from drm_core.statistics.predictions import PredictionScores, StudentEstimate
+from drm_core.statistics.predictions import StudentEstimate
 from drm_core.syntax.constituency.brackets import extract_words, fold_tree
 from drm_core.syntax.constituency.heads import convert_to_dependencies
 from drm_core.utils.arrays import Ragged
@@ -107,21 +107,21 @@ def test_dependency_tables_become_bracketed_trees():
     assert all(extract_words(tree) and all(w in tree for w in "abc") for tree in trees)
 
 
-def test_the_solver_equals_libsvm_from_any_warm_start():
+@pytest.mark.parametrize("segment_count", [120, 200])  # the second copies the training rows
+def test_the_solver_equals_libsvm_from_any_warm_start(segment_count):
     rng = np.random.default_rng(0)
-    features = rng.normal(size=(120, 4))
-    labels = 50 + 9 * (features[:80, 0] + rng.exponential(size=80))
-    gram = rbf_kernel(features, features[:80], 0.2)
-    solver = SvrSolver(gram[:80].astype(np.float32), labels, tolerance=1e-4)
-    centred, targets = KernelCenterer().fit(gram[:80]).transform(gram), stats.zscore(labels)
-    for cost, epsilon in ((0.1, 0.8), (3, 0.2), (1, 0.5)):
+    features, train = rng.normal(size=(segment_count, 4)), rng.permutation(segment_count)[:80]
+    labels = 50 + 9 * (features[train, 0] + rng.exponential(size=80))
+    gram, path = rbf_kernel(features, gamma=0.2), [(0.1, 0.8), (3, 0.2), (1, 0.5)]
+    predictions = predict_by_svr(gram.astype(np.float32), train, labels, path, tolerance=1e-4)
+    centred = KernelCenterer().fit(gram[np.ix_(train, train)]).transform(gram[:, train])
+    targets = stats.zscore(labels)
+    for (cost, epsilon), actual in zip(path, predictions, strict=True):
         # A mirror image of the data forces libsvm's intercept to 0, and doubles the loss.
         oracle = SVR(kernel="precomputed", C=cost / 2, epsilon=epsilon, tol=1e-6)
-        oracle.fit(np.kron([[1, -1], [-1, 1]], centred[:80]), np.append(targets, -targets))
+        oracle.fit(np.kron([[1, -1], [-1, 1]], centred[train]), np.append(targets, -targets))
         expected = labels.mean() + labels.std() * oracle.predict(np.kron([1, -1], centred))
-        assert solver.predict(gram, solver.solve(cost, epsilon)) == pytest.approx(
-            expected, abs=0.02
-        )
+        assert actual == pytest.approx(expected, abs=0.02)
 
 
 def test_svr_on_wmt12s_features_matches_the_official_baseline(shared):
@@ -136,25 +136,6 @@ def test_svr_on_wmt12s_features_matches_the_official_baseline(shared):
     errors = fit.predictions[len(train) :] - test
     assert abs(errors).mean() == pytest.approx(0.69, abs=0.02)
     assert np.sqrt((errors**2).mean()) == pytest.approx(0.82, abs=0.02)
-
-
-def test_a_folds_tuning_and_predictions_ignore_its_test_labels():
-    rng = np.random.default_rng(0)
-    features = pd.DataFrame(rng.normal(size=(100, 2)))
-    forest = index_words([" ".join(rng.choice(list("abcdefg"), 5)) for _ in range(100)])
-    labels = features[0].to_numpy() + rng.normal(size=100)
-    splits = split_into_folds(np.arange(100) // 4, 5, 1).splits
-    is_test = splits[2] == TEST
-    for fit in (
-        lambda y: fit_system([forest], features, y, splits),
-        lambda y: fit_line(features[0].to_numpy(), y, splits),
-    ):
-        original, changed = fit(labels), fit(np.where(is_test, -9 * labels, labels))
-        assert np.corrcoef(original.predictions, labels)[0, 1] > 0.5
-        is_affected = (splits == TEST)[np.isin(splits[:, is_test], [TRAIN, DEV]).any(axis=1)].any(0)
-        assert not is_affected[is_test].any()
-        assert (original.predictions != changed.predictions).tolist() == is_affected.tolist()
-        assert original.tuning.iloc[2].equals(changed.tuning.iloc[2])
 
 
 def test_ibm1_equals_sil_thots():
@@ -213,29 +194,3 @@ def test_estimates_give_students_tests():
     upper_test = stats.ttest_1samp(sample, 0.6, alternative="less")
     assert estimate.compute_equivalence_p(0.6) == pytest.approx(upper_test.pvalue)
     assert StudentEstimate(0, 0, 19).compute_difference_p() == 1
-
-
-def simulate_equal_systems(rng, training_roles):
-    """Two ridge-like systems on equally useless features: the true difference in r is 0."""
-    units = np.arange(400) // 8
-    labels = rng.normal(size=400) + 0.5 * rng.normal(size=50)[units]
-    features = rng.normal(size=(2, 400, 20)) + 0.5 * rng.normal(size=(2, 50, 20))[:, units]
-    predictions = np.zeros((2, 400))
-    for roles in split_into_folds(units, 9, 1).splits:
-        train = np.isin(roles, training_roles)
-        weights = (labels[train] - labels[train].mean()) @ features[:, train] / 400
-        predictions[:, roles == TEST] = np.matvec(features[:, roles == TEST], weights)
-    scores = PredictionScores(predictions, labels, units, 1, 200)
-    expected = np.corrcoef(predictions[0], labels)[0, 1]
-    assert scores.scores["pearson_r"].means[0] == pytest.approx(expected)
-    low, high = scores.estimate_contrast("pearson_r", np.array([1, -1])).compute_interval()
-    return low < 0 < high
-
-
-def test_intervals_cover_unless_the_folds_train_each_other():
-    one_way, mutual = (
-        np.mean([simulate_equal_systems(np.random.default_rng(n), roles) for n in range(300)])
-        for roles in ([TRAIN, DEV], [TRAIN, DEV, EXCLUDED])
-    )
-    assert 0.92 < one_way < 0.98
-    assert mutual < 0.9

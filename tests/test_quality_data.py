@@ -16,6 +16,8 @@ from drm_core import InputError, QualityStudy
 from drm_core.estimation import partition, public_data
 from drm_core.estimation.partition import DEV, EXCLUDED, TEST, TRAIN
 from drm_core.estimation.segments import ReadOptions, compute_labels, read_segments
+from drm_core.studies.quality_estimation.inputs import QualityInputs
+from drm_core.studies.quality_estimation.settings import QualitySettings
 from drm_core.syntax.constituency.treebank import read_trees
 
 RO_EN = ReadOptions(("ro", "en"))
@@ -30,10 +32,22 @@ def write_table(path, rows):
 def test_labels_equal_sacrebleus_and_ter_has_the_tokens_and_case_of_bleu():
     mt, reference = ["a b c", "The cat sat down.", ""], ["a b c", "the cat sat on the mat.", "a"]
     smoothed = sacrebleu.sentence_bleu(mt[1], reference[1:2], smooth_method="add-k").score
-    assert compute_labels(mt, reference, "bleu") == pytest.approx([1, smoothed / 100, 0])
-    assert compute_labels(mt, reference, "ter") == pytest.approx([0, 4 / 7, 1])
-    assert compute_labels(["Vraiment ?"], ["Vraiment?"], "ter") == pytest.approx([0])
-    assert compute_labels(["e\u0301"], ["é"], "chrf") == pytest.approx([1])
+    assert compute_labels(mt, reference, "bleu", "13a") == pytest.approx([1, smoothed / 100, 0])
+    assert compute_labels(mt, reference, "ter", "13a") == pytest.approx([0, 4 / 7, 1])
+    assert compute_labels(["Vraiment ?"], ["Vraiment?"], "ter", "13a") == pytest.approx([0])
+    assert compute_labels(["e\u0301"], ["é"], "chrf", "13a") == pytest.approx([1])
+
+
+def test_a_chinese_label_has_sacrebleus_chinese_tokens(tmp_path):
+    mt, reference = "我们今天去学校看书。", "我们明天去学校看书。"
+    path = write_table(
+        tmp_path / "a.tsv", [["source", "mt", "reference"], *[["a", mt, reference]] * 45]
+    )
+    values = {"segments": path, "source_lang": "en", "target_lang": "zh", "source_parser": "spacy"}
+    inputs = QualityInputs(QualitySettings.from_values(values))
+    expected = sacrebleu.sentence_bleu(mt, [reference], smooth_method="add-k", tokenize="zh").score
+    actual = compute_labels([mt], [reference], "bleu", inputs.label_tokenizer)
+    assert actual == pytest.approx([expected / 100])
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", None])
@@ -136,17 +150,15 @@ def test_no_document_or_source_is_on_both_sides_of_a_fold(extra_rows, fold_count
     folds = partition.split_into_folds(units, fold_count, seed).splits
     assert ((folds == TEST).sum(axis=0) == 1).all()
     for roles in (*folds, *partition.split_as_paper(units, seed).splits):
-        assert set(roles) >= {TRAIN, DEV, TEST}
+        assert set(roles) >= {TRAIN, TEST}
         for keys in (sources, documents):
             assert pd.Series(roles).groupby(np.array(keys)).nunique().max() == 1
 
 
 @pytest.mark.parametrize("fold_count", [5, 6, 9])
-def test_no_two_segments_are_in_each_others_training_data(fold_count):
+def test_each_fold_trains_on_at_least_80_percent_of_the_segments(fold_count):
     splits = partition.split_into_folds(np.arange(90), fold_count, 1).splits
-    learns_from = np.isin(splits, [TRAIN, DEV])[(splits == TEST).argmax(axis=0)]
-    assert not (learns_from & learns_from.T).any()
-    assert (learns_from.sum(axis=1) == (fold_count - 1) // 2 * 90 // fold_count).all()
+    assert (splits == TRAIN).sum(axis=1).tolist() == [90 - 90 // fold_count] * fold_count
 
 
 def test_the_papers_split_has_its_sizes_and_too_little_data_is_explained():

@@ -1,7 +1,9 @@
 """The quality-estimation study as a whole, with different kinds of input."""
 
+import json
 import re
 import tarfile
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ from drm_core.estimation.catalogue import Catalogue
 from drm_core.estimation.synthetic import generate_quality_demo
 from drm_core.studies.execution import run_study
 from drm_core.studies.quality_estimation import findings
-from drm_core.studies.quality_estimation.description import describe_trees
+from drm_core.studies.quality_estimation.description import describe_splits, describe_trees
 from drm_core.studies.stored_runs import open_run
 
 
@@ -68,38 +70,62 @@ def test_the_demos_report_opens_with_both_answers_and_names_its_tests(qe_demo_ru
     for other in ("length+words", "CD-ST_L"):
         assert f"{gains.loc[other, 'high']:+.3f}" in first_screen
     assert "synthetic" in first_screen
+    answer = json.loads((qe_demo_run / "answer.json").read_text(encoding="utf-8"))
+    assert answer["text"] in first_screen
+    assert (answer["verdict"] == "yes") == (gains.loc["length+words", "low"] > 0)
     assert all(text in report for text in ("0.244", "p, equivalence test", "p, difference test"))
     assert report.count("<img") == len(list(qe_demo_run.glob("figures/*.pdf"))) == 8
 
 
-def test_every_p_in_the_findings_is_labelled_and_verdicts_follow_the_tests(qe_demo_run, cache_dir):
+def test_every_p_in_the_findings_is_labelled_and_verdicts_follow_the_tests(
+    qe_demo_run, cache_dir, monkeypatch
+):
     study = QualityStudy.load("qe-demo", cache_dir=cache_dir)
     text = " ".join(findings.describe_findings(study) + findings.describe_other_comparisons(study))
     assert len(re.findall(r"\bp [=<]", text)) == 2 * text.count("Holm-corrected p") > 0
     assert text.count("uncorrected p") == text.count("Holm-corrected p")
-    for difference, high, p, expected in [
-        (0.08, 0.1, 0.01, "Syntax helps:"),
-        (0.02, 0.03, 0.01, "Syntax helps a little:"),
-        (0.02, 0.045, 0.2, "Syntax adds little or nothing:"),
-        (0.04, 0.1, 0.2, "Whether syntax helps is undecided:"),
-        (-0.02, -0.01, 0.01, "Syntax does harm:"),
+    for difference, high, p, verdict, opening in [
+        (0.08, 0.1, 0.01, "yes", "Syntax helps:"),
+        (0.04, 0.07, 0.01, "yes", "Syntax helps:"),
+        (0.02, 0.03, 0.01, "yes", "Syntax helps a little:"),
+        (0.02, 0.045, 0.2, "negligible", "Syntax adds little or nothing:"),
+        (-0.02, -0.01, 0.01, "opposite", "Syntax does harm:"),
+        (0.03, 0.1, 0.2, "undecided", "This study cannot tell whether syntax helps:"),
     ]:
-        study.qe_comparisons[["difference", "high", "p"]] = difference, high, p
-        assert findings.describe_answer(study).startswith(expected)
+        low = 2 * difference - high
+        study.qe_comparisons[["difference", "low", "high", "p"]] = difference, low, high, p
+        answer = findings.build_answer(study)
+        assert (answer.verdict, answer.text[: len(opening)]) == (verdict, opening)
+    # 900 segments * (2.8 standard errors of 0.07 / 1.96, over the margin 0.05) ** 2
+    assert "about 3,600 segments to tell a change of 0.050 from zero" in answer.text
+    for difference, half_width, p_holm, expected in [
+        (0.05, 0.044, 0.3, "cannot tell which side's constituency trees help more"),
+        (0.09, 0.044, 0.01, "source's constituency trees help more than"),
+        (-0.09, 0.044, 0.01, "source's constituency trees help less than"),
+        (0.02, 0.019, 0.3, "constituency trees help equally"),
+    ]:
+        values = difference, difference - half_width, difference + half_width, 0.001, p_holm
+        study.qe_comparisons[["difference", "low", "high", "p", "p_holm"]] = values
+        text = " ".join(findings.describe_other_comparisons(study))
+        assert expected in text
+        assert ("may be chance" in text) == (p_holm > 0.05)
     study.equivalence[["verdict", "difference_p"]] = "equivalent", 0.5
-    for slope_p, expected in ((0.5, "little or not at all:"), (0.01, "little:")):
-        study.effects["p"] = slope_p
+    for sides, expected in (([], "little or not at all:"), (["source"], "little:")):
+        monkeypatch.setattr(findings, "_list_established_slopes", Mock(return_value=sides))
         assert f"Parser accuracy matters {expected}" in findings.describe_answer(study)
 
 
-def test_a_version_1_run_keeps_its_split(shared, tmp_path):
-    with tarfile.open(shared / "released/format-1.tar.gz") as archive:
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_run_keeps_its_test_sets(shared, tmp_path, version):
+    with tarfile.open(shared / f"released/format-{version}.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     directory = next(tmp_path.rglob("qe-demo"))
     segments = open_run(QualityStudy, directory, cache_dir=tmp_path, jobs=1).segments
-    expected = read_table(directory, "predictions")[["line", "unit", "label"]]
-    actual = segments.loc[segments["split"] == "test", list(expected)]
-    assert actual.to_numpy() == pytest.approx(expected.to_numpy())
+    expected, columns = read_table(directory, "predictions"), ["line", "unit", "label"]
+    actual = segments[~segments["split"].isin(["train", "dev"])]
+    assert actual[columns].to_numpy() == pytest.approx(expected[columns].to_numpy())
+    if version == 2:
+        assert actual["split"].tolist() == expected["split"].tolist()
 
 
 def test_one_treebank_own_scores_and_no_parallel_text_give_a_whole_report(
@@ -144,6 +170,9 @@ def test_ready_made_trees_stand_in_for_both_sides_on_an_official_split(tmp_path,
     assert report.answer.endswith("Parser accuracy was not tested, because that needs a treebank.")
     assert report.notebooks == ["qe-3-systems", "qe-1-data"]
     assert re.search("from spaCy.*in mt.conllu", describe_trees(study))
+    assert "not for other training segments" in report.setting
+    assert not re.search("jackknife|fold|PCFG", report.methods + describe_splits(study))
+    assert "F1" not in report.terms
 
 
 def test_systems_are_named_after_the_trees_that_exist():

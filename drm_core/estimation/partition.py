@@ -55,11 +55,7 @@ def split_as_paper(units: Array, seed: int) -> Partition:
 
 
 def split_into_folds(units: Array, fold_count: int, seed: int) -> Partition:
-    """Each part is the test set of one fold, which learns from the following half of the parts.
-
-    So no two parts are in each other's training sets. If they were, a chance resemblance of two
-    documents would count twice, which adds variance but no information, and a bootstrap misses it.
-    """
+    """Each fold tests one part and trains on all others. Stored runs depend on this exact draw."""
     sizes = np.bincount(units)
     if len(sizes) < max(fold_count, MIN_TEST_UNITS):
         raise InputError(
@@ -77,9 +73,7 @@ def split_into_folds(units: Array, fold_count: int, seed: int) -> Partition:
             f"{sizes.max():,} of the {len(units):,} segments share a document, or documents with a "
             f"common source sentence, so the folds cannot be balanced. {_FEW_UNITS_REMEDY}"
         )
-    offsets = (parts[units] - np.arange(fold_count)[:, None]) % fold_count
-    conditions = [offsets == 0, offsets == 1, 2 * offsets < fold_count]
-    return Partition(np.select(conditions, [TEST, DEV, TRAIN], EXCLUDED), units)
+    return Partition(np.where(parts[units] == np.arange(fold_count)[:, None], TEST, TRAIN), units)
 
 
 def split_as_published(

@@ -204,9 +204,11 @@ def join_shards(shards: list[list[str]], locations: list[str]) -> list[str]:
     return sentences
 
 
-def compute_labels(translations: list[str], references: list[str], metric: str) -> Array:
-    """Return sentence scores divided by 100. BLEU and TER see the same cased `13a` tokens."""
+def compute_labels(
+    translations: list[str], references: list[str], metric: str, tokenizer: str
+) -> Array:
+    """Return sentence scores divided by 100. BLEU and TER see the cased tokens of `tokenizer`."""
     translations, references = (
         [unicodedata.normalize("NFC", text) for text in side] for side in (translations, references)
     )
-    return METRICS[metric].score_sentences(translations, [references], "uniform") / 100
+    return METRICS[metric].score_sentences(translations, [references], "uniform", tokenizer) / 100

@@ -1,6 +1,9 @@
 """What a quality-estimation study measured: its data, terms, methods and column headings."""
 
-from drm_core.estimation.catalogue import HIGH, LOW
+import pandas as pd
+
+from drm_core.estimation.catalogue import HIGH, LOW, MEAN, RANDOM, RANDOM_NO_WORDS, WMT
+from drm_core.estimation.partition import TRAIN
 from drm_core.io.languages import get_language_name
 from drm_core.reporting.labels import get_label
 from drm_core.reporting.tables import Column
@@ -11,6 +14,8 @@ COLUMNS: dict[str, Column | str] = {
     **{name: name.capitalize() for name in ("system", "side", "language", "split", "treebank")},
     **{name: name.capitalize() for name in ("segments", "units", "role", "cycles", "verdict")},
     **{name: name.capitalize() for name in ("parser", "against", "feature", "metric")},
+    "name_part": "Part of a name",
+    "evidence": "What the system sees",
     "label_mean": "Mean label",
     "label_sd": "Standard deviation",
     "train": "Training",
@@ -64,7 +69,7 @@ def list_parser_f1(study: QualityStudy) -> list[tuple[str, float, float]]:
 def describe_evaluation(study: QualityStudy) -> str:
     counts = study.splits.set_index("split")["segments"]
     unit = "document" if study.inputs.has_documents else "source sentence"
-    if study.settings.split == "cross-validation":
+    if study.is_cross_validated:
         return f"{counts.sum():,} translations, by {len(counts)}-fold cross-validation by {unit}"
     origin = "the official split" if study.settings.split == "official" else f"split by {unit}"
     return (
@@ -73,12 +78,69 @@ def describe_evaluation(study: QualityStudy) -> str:
     )
 
 
+def _format_training_share(study: QualityStudy) -> str:
+    shares = (study.partition.splits == TRAIN).mean(axis=1)
+    bounds = dict.fromkeys(f"{100 * share:.0f}" for share in (shares.min(), shares.max()))
+    return f"{' to '.join(bounds)} % of the segments"
+
+
+def describe_splits(study: QualityStudy) -> str:
+    if study.is_cross_validated:
+        return (
+            "The segments are divided into folds, and each fold is the test set once. Its system "
+            f"is tuned and trained on the other folds, which hold {_format_training_share(study)}. "
+            "No unit is divided between folds."
+        )
+    text = (
+        "A system learns on the training segments, is tuned on the development segments, and is "
+        "scored on the test segments."
+    )
+    if study.settings.split == "official":
+        return f"{text} A segment is excluded if its source sentence recurs in a later split."
+    return f"{text} No unit is divided between them."
+
+
+def _describe_interval_scope(study: QualityStudy) -> str:
+    if study.is_cross_validated:
+        return "The intervals allow for both other training and other test segments."
+    return (
+        "The intervals are about these trained systems: they allow for other test segments, but "
+        "not for other training segments."
+    )
+
+
+def tabulate_name_parts(study: QualityStudy) -> pd.DataFrame:
+    """Explain each part of a name that the study's systems have."""
+    forms = study.plan.forms
+    parts = {
+        "length": "The lengths of the source sentence and the translation",
+        "words": "Which words occur, in no order",
+    }
+    if any("C" in available for available in forms.values()):
+        parts["C"] = "Constituency trees, which group words into phrases"
+    if any("D" in available for available in forms.values()):
+        parts["D"] = "Dependency trees, which link each word to its head"
+    parts |= {side[0].upper(): f"Trees of the {SIDE_NAMES[side]}" for side in forms}
+    if study.inputs.trained_sides:
+        parts["H, L, SM1"] = (
+            "Trees from the accurate (high), the weak (low) or the one-cycle parser"
+        )
+    else:
+        parts["H"] = "Parsed trees"
+    parts[f"{WMT}, B"] = "The baseline's features, which use no syntax"
+    if study.settings.score_columns:
+        parts["scores"] = "The scores that came with the segments"
+    parts[f"{RANDOM}, {RANDOM_NO_WORDS}"] = "Trees drawn at random, with the words or without them"
+    parts[MEAN] = "Nothing: it always predicts the mean score"
+    return pd.DataFrame({"name_part": list(parts), "evidence": list(parts.values())})
+
+
 def describe_setting(study: QualityStudy) -> str:
     text = (
         f"Quality estimation predicts a machine translation's {describe_label(study)} without "
         "seeing a reference translation. Pearson's r is the correlation of the predictions with "
         f"the true scores, from 0 (useless) to 1 (perfect). It was measured on "
-        f"{describe_evaluation(study)}."
+        f"{describe_evaluation(study)}. {_describe_interval_scope(study)}"
     )
     if sides := list_parser_f1(study):
         scores = " and ".join(
@@ -127,7 +189,7 @@ def describe_baseline(study: QualityStudy) -> str:
 
 
 def define_terms(study: QualityStudy) -> dict[str, str]:
-    return {
+    terms = {
         "The paper": "Kaljahi et al. (2013), which predicted sentence BLEU from syntax trees and "
         "found that the parser's accuracy made little difference.",
         "Trees": "A constituency tree groups words into phrases, and a dependency tree links each "
@@ -136,36 +198,53 @@ def define_terms(study: QualityStudy) -> dict[str, str]:
         "Controls": "Systems without syntax. They know only the sentences' lengths, which words "
         "occur, or both.",
         "Baseline": describe_baseline(study),
-        "95 % interval": "The range of values that the data supports. An interval that includes 0 "
-        "shows no difference, and its ends bound how large one could be.",
+        "95 % interval": "The range of values that the data supports. If it includes 0, the "
+        "difference may be none, and its ends bound how large the difference could be.",
         "p": "The probability of a difference this large if there were none. Holm's correction "
         "allows for the number of comparisons made. The intervals are uncorrected, and so are the "
-        "answer's two comparisons, which were fixed before the run.",
+        "answer's comparisons, which were fixed before the run.",
     }
+    if not study.inputs.trained_sides:
+        del terms["F1"]
+    return terms
+
+
+def _describe_validation(study: QualityStudy) -> str:
+    if study.is_cross_validated:
+        return (
+            f"Each fold was predicted from all the others ({_format_training_share(study)}), with "
+            "hyperparameters chosen by RMSE within them. Intervals and tests use Student's t with "
+            f"{study.settings.folds - 1} degrees of freedom, and standard errors from a jackknife "
+            "that deletes one fold, refits every system with fixed hyperparameters and repeats the "
+            "cross-validation."
+        )
+    units = "documents" if study.inputs.has_documents else "source sentences"
+    return (
+        "Hyperparameters were chosen by RMSE on development data. Intervals and tests use "
+        f"Student's t with standard errors from {RESAMPLES:,} paired bootstrap samples "
+        f"[@koehn2004] of whole {units}."
+    )
 
 
 def describe_methods(study: QualityStudy) -> str:
     label = describe_label(study).replace("`", "")
-    if "reference" in study.inputs.segments.table and study.label in _LABEL_CITATIONS:
-        label += f" [@{_LABEL_CITATIONS[study.label]}; @post2018]"
-    parsers = (
-        f"Parsers are latent-annotation PCFGs [@petrov2006] with {study.settings.cycles} "
-        "split-merge cycles, trained on nested halves of the treebank. "
-    ) * bool(study.inputs.trained_sides)
-    is_cross_validated = study.settings.split == "cross-validation"
-    training = (
-        "Each fold was predicted from the following half of the others, in a cyclic order, so that "
-        "no two folds trained each other's models. "
-    ) * is_cross_validated
+    if "reference" in study.inputs.segments.table:
+        if study.label in _LABEL_CITATIONS:
+            label += f" [@{_LABEL_CITATIONS[study.label]}; @post2018]"
+        if study.label != "chrf":
+            smoothing = ", add-one smoothing" if study.label == "bleu" else ""
+            label += f" (cased, tokeniser {study.inputs.label_tokenizer}{smoothing})"
+    trees = describe_trees(study)
+    if study.inputs.trained_sides:
+        trees += (
+            f" Parsers are latent-annotation PCFGs [@petrov2006] with {study.settings.cycles} "
+            "split-merge cycles, trained on nested halves of the treebank."
+        )
     return (
         f"Following an earlier study [@kaljahi2013], we used drm [@drm] to predict each "
         f"translation's {label} by support vector regression on sums of normalised subset-tree "
-        f"kernels [@collins2002] with decay 0.4. {describe_trees(study)} {parsers}"
+        f"kernels [@collins2002] with decay 0.4. {trees} "
         "The controls use an RBF kernel over sentence lengths and the cosine of word counts. "
-        f"{describe_baseline(study)} We tested on {describe_evaluation(study)}. {training}"
-        "Hyperparameters were chosen by RMSE on development data"
-        f"{' inside each fold' * is_cross_validated}. "
-        f"Intervals and tests use Student's t with standard errors from {RESAMPLES:,} paired "
-        "bootstrap samples [@koehn2004] of whole "
-        f"{'documents' if study.inputs.has_documents else 'source sentences'}."
+        f"{describe_baseline(study)} We tested on {describe_evaluation(study)}. "
+        f"{_describe_validation(study)} {_describe_interval_scope(study)}"
     )

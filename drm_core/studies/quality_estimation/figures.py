@@ -43,7 +43,7 @@ def _compute_error_bars(table: pd.DataFrame, value: str, low: str, high: str) ->
 def _draw_differences(axes: Axes, table: pd.DataFrame, rows: Any, **style: Any) -> None:
     bars = _compute_error_bars(table, "difference", "low", "high")
     axes.errorbar(table["difference"], rows, xerr=bars, fmt="o", **{"color": BLUE} | style)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 def plot_answer(study: QualityStudy) -> Chart:
@@ -120,15 +120,17 @@ def plot_systems(study: QualityStudy) -> Chart:
     caption = (
         "Each system's correlation with the true scores. A point is Pearson's r, and its bar is "
         "the 95 % interval. The systems share their test segments, so differences between them "
-        "are more certain than these bars suggest."
+        "can be more certain than these bars suggest."
     )
+    if has_paper := table["paper_pearson_r"].notna().any():
+        caption += " The paper used other segments and treebanks, so its figures are only a guide."
     with create_chart("qe-systems", caption, COLUMN_WIDTH, 1.1 + 0.21 * len(table)) as chart:
         axes, rows = chart.figure.subplots(), np.arange(len(table))
         for mask, colour, label in ((~has_trees, ORANGE, "no trees"), (has_trees, BLUE, "trees")):
             bars = _compute_error_bars(table[mask], "pearson_r", "pearson_r_low", "pearson_r_high")
             style = {"fmt": "o", "markersize": 4, "color": colour, "label": label}
             axes.errorbar(table["pearson_r"][mask], rows[mask], xerr=bars, **style)
-        if table["paper_pearson_r"].notna().any():
+        if has_paper:
             axes.plot(table["paper_pearson_r"], rows, "x", color=GREY, label="the paper")
         axes.set_yticks(rows, table["system"], fontsize=9)
         axes.margins(y=0.03)

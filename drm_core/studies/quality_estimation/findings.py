@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from drm_core.estimation.catalogue import (
@@ -13,22 +14,26 @@ from drm_core.estimation.catalogue import (
     WMT,
     WORDS,
 )
+from drm_core.io.limits import MAX_SEGMENTS
+from drm_core.reporting.answer import Answer, Verdict
 from drm_core.reporting.effect_findings import describe_effect
 from drm_core.reporting.labels import format_p_value
-from drm_core.reporting.wording import Wording
-from drm_core.statistics.significance import ALPHA
+from drm_core.reporting.wording import Wording, format_number
+from drm_core.statistics.significance import ALPHA, adjust_holm
 from drm_core.studies.quality_estimation.description import SIDE_NAMES
 from drm_core.studies.quality_estimation.scores import DIFFERENT, EQUIVALENT, UNDECIDED
 from drm_core.studies.quality_estimation.study import QualityStudy
 
-WORDING = Wording("parser", "parsers", "test segments", in_points=frozenset({"f1"}))
+WORDING = Wording("parser", "parsers", "segments", in_points=frozenset({"f1"}))
+_POWER_RATIO = 2.80 / 1.96  # the effect that has 80 % power, in half-widths of the interval
+_FORM_NAMES = {"C": "constituency", "D": "dependency"}
 
 
 def format_title(study: QualityStudy) -> str:
     question = "Does syntax help to estimate translation quality"
-    return (
-        question + ", and does a better parser help more" * bool(study.inputs.trained_sides) + "?"
-    )
+    if study.inputs.trained_sides:
+        question += ", and does a better parser help more"
+    return f"{question}?"
 
 
 def format_r(study: QualityStudy, system: str) -> str:
@@ -47,52 +52,86 @@ def _format_gain(study: QualityStudy, pair: tuple[str, str], with_p: bool = True
     decimals = 4 if 0 < min(abs(row["low"]), abs(row["high"])) < 0.0005 else 3
     value, low, high = (f"{row[name]:+z.{decimals}f}" for name in ("difference", "low", "high"))
     p, p_holm = format_p_value(row["p"]), format_p_value(row["p_holm"])
-    test = f"; uncorrected {p}, Holm-corrected {p_holm}" * with_p
+    test = f"; uncorrected {p}, Holm-corrected {p_holm}" if with_p else ""
     return f"{value} (95 % interval {low} to {high}{test})"
 
 
-def describe_syntax_answer(study: QualityStudy) -> str:
-    pair, margin = study.catalogue.syntax_pair, study.settings.equivalence_margin
+def _describe_change(study: QualityStudy, pair: tuple[str, str]) -> str:
+    """Return the predicate for a secondary comparison. It has a direction only after correction."""
+    row, gain = get_comparison(study, pair), _format_gain(study, pair)
+    if row["p_holm"] < ALPHA:
+        return f"{'raises' if row['difference'] > 0 else 'lowers'} r: the change is {gain}"
+    if row["p"] < ALPHA:
+        return f"changes r by {gain}, which among so many comparisons may be chance"
+    return f"changes r by {gain}, which cannot be told from zero"
+
+
+def _describe_required_size(study: QualityStudy, pair: tuple[str, str]) -> str:
+    """Say what size has 80 % power for the observed difference, or for the margin if larger."""
     row = get_comparison(study, pair)
-    if row["p"] >= ALPHA:
-        is_small = row["high"] < margin
-        verdict = (
-            "Syntax adds little or nothing" if is_small else "Whether syntax helps is undecided"
-        )
-    elif row["difference"] < 0:
-        verdict = "Syntax does harm"
-    else:
-        verdict = "Syntax helps a little" if row["difference"] < margin else "Syntax helps"
+    target = max(abs(row["difference"]), study.settings.equivalence_margin)
+    ratio = _POWER_RATIO * (row["high"] - row["low"]) / 2 / target
+    size = float(f"{max(ratio**2, 2) * len(study.predictions):.2g}")
+    segments = "segments" if study.is_cross_validated else "test segments"
+    limit = f", above drm's limit of {MAX_SEGMENTS:,}," if size > MAX_SEGMENTS else ""
     return (
-        f"{verdict}: given length and words, syntax trees change the correlation between predicted "
-        f"and true quality by {_format_gain(study, pair, with_p=False)}."
+        f"It would take about {size:,.0f} {segments}{limit} to tell a change of "
+        f"{format_number(target)} from zero."
     )
 
 
-def describe_parser_answer(study: QualityStudy) -> str:
+def _build_syntax_answer(study: QualityStudy) -> Answer:
+    pair = study.catalogue.syntax_pair
+    row = get_comparison(study, pair)
+    is_small = row["high"] < study.settings.equivalence_margin
+    verdict: Verdict
+    if row["p"] < ALPHA and row["difference"] < 0:
+        verdict, opening = "opposite", "Syntax does harm"
+    elif row["p"] < ALPHA:
+        verdict, opening = "yes", "Syntax helps a little" if is_small else "Syntax helps"
+    elif is_small:
+        verdict, opening = "negligible", "Syntax adds little or nothing"
+    else:
+        verdict, opening = "undecided", "This study cannot tell whether syntax helps"
+    text = (
+        f"{opening}: given length and words, syntax trees change the correlation between predicted "
+        f"and true quality by {_format_gain(study, pair, with_p=False)}."
+    )
+    if verdict == "undecided":
+        text += f" {_describe_required_size(study, pair)}"
+    return Answer(verdict, text)
+
+
+def _describe_parser_answer(study: QualityStudy) -> str:
     if not study.catalogue.parser_pairs:
         return "Parser accuracy was not tested, because that needs a treebank."
     pair, test = study.catalogue.parser_pairs[0], study.equivalence.iloc[0]
-    is_equivalent = test["verdict"] == EQUIVALENT
-    if test["difference_p"] >= ALPHA:
-        has_slope = (study.effects.query("extrinsic == 'pearson_r'")["p"] < ALPHA).any()
-        verdict = (
-            "Parser accuracy matters little" + " or not at all" * (not has_slope)
-            if is_equivalent
-            else "Whether parser accuracy matters is undecided"
-        )
-    elif test["difference"] < 0:
-        verdict = "The more accurate parser does worse"
+    is_equivalent, required_size = test["verdict"] == EQUIVALENT, ""
+    if test["difference_p"] < ALPHA and test["difference"] < 0:
+        opening = "The more accurate parser does worse"
+    elif test["difference_p"] < ALPHA:
+        opening = "Parser accuracy matters a little" if is_equivalent else "Parser accuracy matters"
+    elif is_equivalent:
+        opening = "Parser accuracy matters little"
+        if not _list_established_slopes(study):
+            opening += " or not at all"
     else:
-        verdict = "Parser accuracy matters" + " a little" * is_equivalent
+        opening = "This study cannot tell whether parser accuracy matters"
+        required_size = f" {_describe_required_size(study, pair)}"
     return (
-        f"{verdict}: an accurate parser in place of a weak one changes it by "
-        f"{_format_gain(study, pair, with_p=False)}."
+        f"{opening}: an accurate parser in place of a weak one changes the correlation by "
+        f"{_format_gain(study, pair, with_p=False)}.{required_size}"
     )
 
 
+def build_answer(study: QualityStudy) -> Answer:
+    """Answer both questions. The verdict is the first one's: whether syntax helps."""
+    verdict, text = _build_syntax_answer(study)
+    return Answer(verdict, f"{text} {_describe_parser_answer(study)}")
+
+
 def describe_answer(study: QualityStudy) -> str:
-    return f"{describe_syntax_answer(study)} {describe_parser_answer(study)}"
+    return build_answer(study).text
 
 
 def describe_findings(study: QualityStudy) -> list[str]:
@@ -107,7 +146,8 @@ def describe_findings(study: QualityStudy) -> list[str]:
 
 def describe_other_comparisons(study: QualityStudy) -> list[str]:
     """Return the findings on the paper's remaining claims."""
-    return [*_describe_combination(study), *_describe_sides(study), _describe_random_trees(study)]
+    sides = [_describe_sides(study, pair) for pair in study.catalogue.side_pairs]
+    return [*_describe_combination(study), *sides, _describe_random_trees(study)]
 
 
 def _describe_controls(study: QualityStudy) -> str:
@@ -115,8 +155,8 @@ def _describe_controls(study: QualityStudy) -> str:
     return (
         f"Without any syntax, r is {format_r(study, LENGTH)} from the lengths, "
         f"{format_r(study, WORDS)} from the words and {format_r(study, LENGTH_AND_WORDS)} from "
-        f"both. Trees alone, which contain the words, reach {format_r(study, full)}. That differs "
-        f"from the words alone by {_format_gain(study, (full, WORDS))}."
+        f"both. Trees alone, which contain the words, reach {format_r(study, full)}. Using them in "
+        f"place of the words {_describe_change(study, (full, WORDS))}."
     )
 
 
@@ -139,22 +179,36 @@ def _describe_equivalence(study: QualityStudy) -> list[str]:
     ]
 
 
+def _list_established_slopes(study: QualityStudy) -> list[str]:
+    """Return the sides whose slope passes Holm's correction and does not rest on one parser."""
+    lines = [curve.effects.fit_line("f1", "pearson_r") for curve in study.curves.values()]
+    p_values = adjust_holm(np.array([line.slope.p for line in lines]))
+    tests = zip(study.curves, lines, p_values, strict=True)
+    return [side for side, line, p in tests if line.is_established and p < ALPHA]
+
+
 def _describe_curve(study: QualityStudy, side: str) -> str:
-    curve = study.qe_curve[study.qe_curve["side"] == side]
-    return (
+    curve, effects = study.qe_curve[study.qe_curve["side"] == side], study.curves[side].effects
+    text = (
         f"With {len(curve)} parsers of the {SIDE_NAMES[side]}, from F1 {curve['f1'].min():.0f} to "
         f"{curve['f1'].max():.0f}, r is between {curve['pearson_r'].min():z.3f} and "
-        f"{curve['pearson_r'].max():z.3f}. "
-        + describe_effect(study.curves[side].effects, "f1", "pearson_r", WORDING)
+        f"{curve['pearson_r'].max():z.3f}. {describe_effect(effects, 'f1', 'pearson_r', WORDING)}"
     )
+    line = effects.fit_line("f1", "pearson_r")
+    if line.is_decided_by_distant:
+        return f"{text} That rests on one parser, whose F1 is far from the others'."
+    if line.slope.is_significant and side not in _list_established_slopes(study):
+        return f"{text} With both sides tested, that may be chance."
+    return text
 
 
 def _describe_baseline(study: QualityStudy) -> str:
-    reduced = f", which has only {study.features.shape[1]} features without parallel text,"
+    subject = "The baseline"
+    if not study.inputs.has_input("source"):
+        subject += f", which has only {study.features.shape[1]} features without parallel text,"
     return (
-        f"The baseline{reduced * (not study.inputs.has_input('source'))} reaches r = "
-        f"{format_r(study, WMT)}. Trees in its place change r by "
-        f"{_format_gain(study, (study.catalogue.full, WMT))}."
+        f"{subject} reaches r = {format_r(study, WMT)}. Using trees in its place "
+        f"{_describe_change(study, (study.catalogue.full, WMT))}."
     )
 
 
@@ -162,9 +216,9 @@ def _describe_combination(study: QualityStudy) -> list[str]:
     full, combined = study.catalogue.full, study.catalogue.combined
     rmse = study.qe_systems.set_index("system")["rmse"]
     return [
-        f"The baseline and the trees together reach r = {format_r(study, combined)}. That differs "
-        f"from the baseline by {_format_gain(study, (combined, WMT))}, and from the trees alone by "
-        f"{_format_gain(study, (combined, full))}.",
+        f"The baseline and the trees together reach r = {format_r(study, combined)}. Adding the "
+        f"trees to the baseline {_describe_change(study, (combined, WMT))}. Adding the baseline to "
+        f"the trees {_describe_change(study, (combined, full))}.",
         f"The typical error of a prediction (RMSE) is {rmse[full]:.4f} with trees, and "
         f"{rmse[MEAN]:.4f} for always predicting the mean.",
     ]
@@ -177,25 +231,31 @@ def _describe_scores(study: QualityStudy) -> list[str]:
     scores = ", ".join(f"{format_r(study, name)} for `{name}`" for name in names)
     return [
         f"The scores that came with the segments reach r = {scores}. With the baseline's features "
-        f"they reach {format_r(study, pair[1])}, and adding trees, with their words, changes "
-        f"that by {_format_gain(study, pair)}."
+        f"they reach {format_r(study, pair[1])}, and adding trees, with their words, "
+        f"{_describe_change(study, pair)}."
     ]
 
 
-def _describe_sides(study: QualityStudy) -> list[str]:
-    forms = {"C": "constituency", "D": "dependency"}
-    gains = [
-        f"by {_format_gain(study, pair)} for {forms[pair[0][0]]} trees"
-        for pair in study.catalogue.side_pairs
-    ]
-    text = "Parsing the source sentences in place of the translations changes r"
-    return [f"{text} {', and '.join(gains)}."] if gains else []
+def _describe_sides(study: QualityStudy, pair: tuple[str, str]) -> str:
+    row, trees = get_comparison(study, pair), f"{_FORM_NAMES[pair[0][0]]} trees"
+    margin, required_size = study.settings.equivalence_margin, ""
+    if row["p_holm"] < ALPHA:
+        comparison = "more" if row["difference"] > 0 else "less"
+        opening = f"The source's {trees} help {comparison} than the translation's"
+    elif max(-row["low"], row["high"]) < margin:
+        opening = f"Both sides' {trees} help equally, to within {margin:g}"
+    else:
+        opening = f"This study cannot tell which side's {trees} help more"
+        required_size = f" {_describe_required_size(study, pair)}"
+    return (
+        f"{opening}: parsing the source sentences in place of the translations changes r by "
+        f"{_format_gain(study, pair)}.{required_size}"
+    )
 
 
 def _describe_random_trees(study: QualityStudy) -> str:
     return (
         f"Random trees reach r = {format_r(study, RANDOM)} with the words in them, and "
-        f"{format_r(study, RANDOM_NO_WORDS)} without. Parsed "
-        "trees in place of random ones with words change r by "
-        f"{_format_gain(study, (study.catalogue.full, RANDOM))}."
+        f"{format_r(study, RANDOM_NO_WORDS)} without. Using parsed trees in place of random ones "
+        f"with words {_describe_change(study, (study.catalogue.full, RANDOM))}."
     )

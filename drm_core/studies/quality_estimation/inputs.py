@@ -25,6 +25,7 @@ from drm_core.estimation.segments import (
 )
 from drm_core.estimation.synthetic import QualityDemo, generate_quality_demo
 from drm_core.metrics.registry import METRICS
+from drm_core.metrics.tokenisers import select_tokenizer
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_array, hash_path
 from drm_core.studies.quality_estimation.settings import MLQE_PE, SYNTHETIC, QualitySettings
 from drm_core.studies.shards import plan_tokenisation
@@ -149,6 +150,15 @@ class QualityInputs:
         )
 
     @cached_property
+    def label_tokenizer(self) -> str:
+        """The sacrebleu tokeniser of a label that is computed from the references."""
+        settings, (table, label, _) = self.settings, self.segments
+        if label == "chrf":  # it counts characters
+            return "none"
+        references = table["reference"].tolist()
+        return select_tokenizer(settings.bleu_tokenizer, settings.languages[1], references)
+
+    @cached_property
     def labels(self) -> TaskOutput:
         table, label, _ = self.segments
         labels = (
@@ -160,6 +170,7 @@ class QualityInputs:
                 translations=table["mt"].tolist(),
                 references=table["reference"].tolist(),
                 metric=label,
+                tokenizer=self.label_tokenizer,
             )
         )
         splits = self.partition["splits"]

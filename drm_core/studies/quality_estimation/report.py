@@ -23,6 +23,7 @@ def build_report(study: QualityStudy) -> Report:
         for name, path in study.inputs.paths.items()
         if path.is_dir() or name in study.inputs.bundled
     }
+    answer = findings.build_answer(study)
     return Report(
         title=findings.format_title(study),
         setting=description.describe_setting(study),
@@ -36,7 +37,8 @@ def build_report(study: QualityStudy) -> Report:
         },
         provenance=describe_provenance(study.parameters, digests),
         paper=KALJAHI,
-        answer=findings.describe_answer(study),
+        answer=answer.text,
+        verdict=answer.verdict,
         headline_figure=plot_answer(study),
         data_name=description.format_data_name(study),
         terms=description.define_terms(study),

@@ -8,7 +8,7 @@ from scipy import stats
 
 from drm_core.estimation.catalogue import MEAN, PAPER_SCORES
 from drm_core.estimation.partition import TEST, Partition
-from drm_core.estimation.regression import Fit
+from drm_core.estimation.validation import Fit
 from drm_core.statistics.predictions import RESAMPLES, PredictionScores, StudentEstimate
 from drm_core.statistics.significance import ALPHA, adjust_holm
 from drm_core.utils.arrays import Array
@@ -31,12 +31,13 @@ class SystemScores:
         is_tested = (partition.splits == TEST).any(axis=0)
         self._fits, self._labels = fits, labels[is_tested]
         self.predictions = {name: fit.predictions[is_tested] for name, fit in fits.items()}
+        units, jackknife = partition.units, None
+        if len(partition.splits) > 1:
+            units = (partition.splits == TEST).argmax(axis=0)
+            jackknife = np.array([fit.jackknife for fit in fits.values()])[..., is_tested]
+        predictions = np.array(list(self.predictions.values()))
         self.bootstrap = PredictionScores(
-            np.array(list(self.predictions.values())),
-            self._labels,
-            partition.units[is_tested],
-            seed,
-            resample_count,
+            predictions, self._labels, units[is_tested], seed, resample_count, jackknife
         )
 
     def estimate(self, metric: str, system: str, other: str | None = None) -> StudentEstimate:

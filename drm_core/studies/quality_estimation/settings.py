@@ -70,10 +70,12 @@ class QualitySettings(Parameters):
     """What to predict: `bleu`, `ter`, `chrf` or a column of scores. Default: `bleu` if there is a
     column `reference`, and otherwise the column `score` or `z_mean`."""
     split: Literal["cross-validation", "official", "paper"] = "cross-validation"
-    """`cross-validation` tests on every segment. `official` keeps the train, dev and test sets of
-    `segments`. `paper` draws one split in the paper's proportions, 3,000 : 500 : 1,000."""
+    """`cross-validation` tests on every segment, and its intervals allow for other training data.
+    `official` keeps the train, dev and test sets of `segments`. `paper` draws one split in the
+    paper's proportions, 3,000 : 500 : 1,000."""
     folds: Annotated[Count, Field(ge=5, le=21)] = 9
-    """The number of cross-validation folds. An odd number gives each the most training data."""
+    """The number of cross-validation folds. Each is predicted from all the others, and the time
+    grows with the square of their number."""
     split_by: Literal["document", "segment"] = "document"
     """What is kept whole in splitting and resampling. The paper split by `segment`."""
     cycles: Annotated[Count, Field(le=6)] = 5

@@ -111,6 +111,10 @@ class QualityStudy(BaseStudy):
     def partition(self) -> Partition:
         return self.runner.get(self.inputs.partition)
 
+    @property
+    def is_cross_validated(self) -> bool:
+        return self.settings.split == "cross-validation"
+
     @cached_property
     def segments(self) -> pd.DataFrame:
         """Each segment's line, resampling unit, label, file, and its split or test fold."""
