@@ -85,14 +85,14 @@ def read_whole_run(directory):
     return run
 
 
-@pytest.mark.parametrize("is_cross_device", [False, True])
 @pytest.mark.parametrize("is_kill", [False, True])
-def test_a_failure_at_each_operation_leaves_one_whole_run(tmp_path, is_kill, is_cross_device):
+def test_a_failure_at_each_operation_leaves_one_whole_run(tmp_path, is_kill):
+    """figures/ is a link to another file system, and the other files are not."""
     runs = []
     for index in count():
-        directory = create_run(tmp_path / str(index), is_cross_device)
+        directory = create_run(tmp_path / str(index), is_linked=True)
         write_texts(NEW_RUN, directory.parent / "staging")
-        with inject_failure(index, is_kill, is_cross_device) as calls:
+        with inject_failure(index, is_kill, is_cross_device=True) as calls:
             publish_run(directory.parent / "staging", directory, RunRecord(), {}, overwrite=True)
         assert is_kill or not (directory / ".drm-pending").exists()
         if (directory / "report.html").exists():  # a reader without drm sees no mixture either
