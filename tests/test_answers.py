@@ -13,7 +13,7 @@ from scipy import stats
 from drm_core import ResultsTable
 from drm_core.reporting.effect_answer import build_answer
 from drm_core.reporting.effect_figures import plot_effect
-from drm_core.reporting.effect_findings import describe_secondary_slopes
+from drm_core.reporting.effect_findings import describe_effects, describe_secondary_slopes
 from drm_core.reporting.wording import DEFAULT_WORDING, Wording, format_factor
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.power import compute_power_table
@@ -71,6 +71,31 @@ def test_the_top_slope_is_scipys_on_the_better_half(seed, count, is_lower_better
     top = np.argsort(x if is_lower_better else -x)[: (count + 1) // 2]
     effects = create_table(x, y, lower_is_better={"x"} if is_lower_better else set())
     assert effects.table["top_slope"][0] == pytest.approx(stats.linregress(x[top], y[top]).slope)
+
+
+def draw_irregular_table(seed):
+    """Return a small table with ties, missing scores and, depending on `seed`, groups and steps."""
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(3, 12), rng.choice([1, 1, 2, 4])
+    x = rng.lognormal(2, rng.choice([0.1, 2]), shape).round() + 1
+    y = (np.minimum(x, np.median(x)) + rng.normal(0, rng.choice([0, 0.3, 9]), shape)).round()
+    y[3:][rng.random(shape)[3:] < 0.15] = np.nan
+    groups = np.repeat(np.arange(shape[0]) // 3, shape[1]) if rng.random() < 0.3 else None
+    return (
+        create_checkpoints(x, y, groups=groups)
+        if shape[1] > 1
+        else create_table(x, y, groups=groups)
+    )
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 999))
+def test_an_irregular_table_gets_sentences_without_undefined_numbers(seed):
+    effects = draw_irregular_table(seed)
+    findings = describe_effects(effects, compute_power_table(effects), "x", "y", TABLE_WORDING)
+    text = " ".join([answer_question(effects).text, *findings])
+    assert not re.search(r"\b(nan|inf)\b", text), text
+    assert effects.table["scale"][0] in ("linear", "log")
 
 
 def test_a_studys_answer_is_its_top_slope_and_its_figure_has_two_lines():

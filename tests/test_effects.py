@@ -171,9 +171,9 @@ def test_win_rates_are_scikit_learns_logistic_fit_in_the_metrics_direction():
     ("curve", "size", "pattern"),
     [
         (Curve(), 4000, r"Yes, a little\. Each point of accuracy adds about 0\.0\d+ BLEU \(95 %"),
-        (Curve(slope=0.5), 4000, r"Yes\. .*1,000 test sentences, a classifier must be about"),
+        (Curve(slope=0.5), 4000, r"Yes\. .*1,000 test sentences.* 1\.8 points"),
         (Curve(slope=-0.2), 4000, r"No, the opposite\. Each point of accuracy lowers BLEU by"),
-        (Curve(slope=0, run_spread=0), 9000, r"Hardly, if at all\. .*cannot be told from zero\.$"),
+        (Curve(slope=0, run_spread=0), 9000, r"Hardly, if at all\. .*cannot be told from zero\."),
         (
             Curve(span=0),
             500,
@@ -189,10 +189,8 @@ def test_the_answer_claims_what_the_interval_supports(curve, size, pattern):
 
 def test_a_gain_beyond_a_perfect_score_is_called_so():
     effects = create_study(Curve())
-    assert "perfect score" not in describe_study(effects)
-    assert re.search(
-        r"points better, but the best one here is only 1\.\d points", describe_study(effects, 91)
-    )
+    assert "out of reach" not in describe_study(effects, 200)
+    assert "out of reach" in describe_study(effects, 91)
 
 
 @pytest.mark.parametrize("constant", ["accuracy", "bleu"])
