@@ -115,3 +115,10 @@ def test_a_url_is_copied_though_the_decoder_translated_and_reordered_its_parts()
     tokens, links = ["jetzt", "seite", "/", "sehen", "www.a.org"], [[4, 0], [3, 1], [2, 2], [0, 3]]
     repaired = copy_verbatim_spans(tokens, [*links, [1, 4]], source, raw_source, "en")
     assert restore_text(" ".join(repaired), raw_source) == "Jetzt www.a.org/page sehen"
+
+
+def test_a_time_is_rejoined_if_it_was_copied_and_kept_if_it_was_translated():
+    source, links = ["at", "14", ":", "45"], [[1, 0], [0, 1], [2, 2], [3, 3]]
+    for tokens, expected in [("14 à : 45", "14 : 45 à"), ("14 à h 45", "14 à h 45")]:
+        repaired = copy_verbatim_spans(tokens.split(), links, source, "at 14:45", "en")
+        assert repaired == expected.split()

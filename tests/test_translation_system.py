@@ -6,7 +6,6 @@ import shutil
 import subprocess
 
 import pytest
-import sacrebleu
 from parsed_study import create_parsed_study, write_parameters
 from support import BIN, format_conllu, write_lines
 from typer.testing import CliRunner
@@ -15,7 +14,6 @@ from drm_core import InputError, Study, TranslationSystem
 from drm_core.cli import app
 from drm_core.io.text import read_lines
 from drm_core.translation.system_format import FORMAT_VERSION
-from drm_core.utils.vocabulary import decode_tokens
 
 
 @pytest.fixture(scope="module")
@@ -91,14 +89,7 @@ def test_bad_input_is_named_by_its_line(saved):
 
 
 def test_the_default_system_is_the_best_on_the_tuning_set(study, tmp_path):
-    def compute_bleu(name):
-        output = study.runner.get(study.plan.plan_translations(name, 1, split="tune"))
-        hypotheses, references = (
-            decode_tokens(text, study.corpus.words) for text in (output, study.corpus.tune.target)
-        )
-        return sacrebleu.corpus_bleu(hypotheses, [references], tokenize="none").score
-
-    best = max(study.plan.names, key=compute_bleu)
+    best = study.tuning_scores.set_index("system")["tuning_bleu"].idxmax()
     directory = write_parameters(study, tmp_path / "run")
     result = translate(directory, study.settings.test_source.read_text(), "--tokenized")
     assert f"Using the system {best}," in result.stderr
@@ -170,4 +161,4 @@ def list_record_fields(node):
 def test_a_change_to_the_saved_records_needs_a_new_format_version(saved):
     records = list_record_fields(json.loads((saved / "system.json").read_text())["data"])
     digest = hashlib.sha256(repr(sorted(records)).encode()).hexdigest()[:12]
-    assert (FORMAT_VERSION, digest) == (1, "8e0111925ccd")
+    assert (FORMAT_VERSION, digest) == (2, "8487736ccb5f")

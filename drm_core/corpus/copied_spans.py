@@ -71,6 +71,7 @@ def copy_verbatim_spans(
 ) -> list[str]:
     """Undo any translation or reordering inside a URL, address, identifier or emoji.
 
+    Another span, such as a time, is only put back in order, and only if all of it was copied.
     `links` has the alignment of the lower-cased `source` and `tokens`, as (source, target) indices.
     """
     replacements = [[token] for token in tokens]
@@ -78,10 +79,11 @@ def copy_verbatim_spans(
     covered: set[int] = set()
     for _, key, is_verbatim in _list_spans(raw_source, language):
         for indices in _find_token_ranges(source, key):
-            if not (is_verbatim and covered.isdisjoint(indices)):
+            inside = {target for index, target in links if index in indices}
+            is_copied = {tokens[t] for t in inside} == {source[index] for index in indices}
+            if not ((is_verbatim or is_copied) and covered.isdisjoint(indices)):
                 continue
             covered.update(indices)
-            inside = {target for index, target in links if index in indices}
             outside = {target for index, target in links if index not in indices}
             for target in inside - outside:
                 replacements[target] = []
