@@ -2,48 +2,23 @@
 
     python benchmarks/table_calibration.py [--trials N]
 
-The exit status is 1 if a target is missed.
+The exit status is 1 if a target of calibration.py is missed.
 """
 
 import argparse
 import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
+from calibration import missed, print_result  # this also puts tests/ on the path
 from table_simulations import COMPARISONS, PLANS
-
-TARGETS = {
-    "false_findings": (0, 0.07),
-    "coverage": (0.9, 1),
-    "joint_coverage": (0.9, 1),
-    "power": (0.7, 0.9),
-}
-
-
-def check_figures(name, figures):
-    misses = [
-        key for key, value in figures.items() if not TARGETS[key][0] <= value <= TARGETS[key][1]
-    ]
-    listed = ", ".join(f"{key} {value:.3f}" for key, value in figures.items())
-    print(f"{name}: {listed}{f' (MISSED: {misses})' if misses else ''}", flush=True)
-    return not misses
-
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=1000)
-    count = parser.parse_args().trials
-    results = [
-        check_figures(name, case.measure_errors(count)) for name, case in COMPARISONS.items()
-    ]
-    results += [
-        check_figures(f"slope, {name}", case.measure_slope_errors(count))
-        for name, case in COMPARISONS.items()
-        if case.document_size > 1
-    ]
-    results += [
-        check_figures(name, {"power": pilot.measure_power(design, count)})
-        for name, (pilot, design) in PLANS.items()
-    ]
-    sys.exit(not all(results))
+    trial_count = parser.parse_args().trials
+    for name, case in COMPARISONS.items():
+        print_result(name, **case.measure_errors(trial_count))
+        if case.document_size > 1:
+            print_result(f"slope, {name}", **case.measure_slope_errors(trial_count))
+    for name, (pilot, design) in PLANS.items():
+        print_result(name, power=pilot.measure_power(design, trial_count))
+    sys.exit(bool(missed))

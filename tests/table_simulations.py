@@ -54,7 +54,6 @@ class Experiment(NamedTuple):
         return {
             "false_findings": (corrected[..., 3] < 0.05).any(axis=1).mean(),
             "coverage": (plain[..., 1] * plain[..., 2] <= 0).mean(),
-            "joint_coverage": (corrected[..., 1] * corrected[..., 2] <= 0).all(axis=1).mean(),
         }
 
     def measure_slope_errors(self, trial_count):

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from drm_core.reporting.answer import Answer
-from drm_core.reporting.wording import Wording, format_estimate
+from drm_core.reporting.wording import Wording, describe_missing_directions, format_estimate
 from drm_core.statistics.contrasts import Estimate
 from drm_core.studies.results_table.comparisons import CORRECTED_COLUMNS
-from drm_core.studies.results_table.directions import Directions, describe_missing_directions
+from drm_core.studies.results_table.directions import Directions
 from drm_core.studies.results_table.rows import format_list
 
 if TYPE_CHECKING:

@@ -76,13 +76,6 @@ def decide_directions(options: TableOptions) -> Directions:
     )
 
 
-def describe_missing_directions(names: list[str]) -> str:
-    return (
-        f"Whether higher or lower is better is unknown for {', '.join(names)}. Declare it with "
-        "--higher-is-better or --lower-is-better."
-    )
-
-
 def describe_directions(directions: Directions, wording: Wording) -> list[str]:
     """Return a sentence for each direction and reason, for the metrics that have one."""
     labels: dict[tuple[bool, str], list[str]] = {}

@@ -6,10 +6,11 @@ from itertools import product
 
 import pandas as pd
 
+from drm_core.reporting.wording import describe_missing_directions
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.samples import Sample, select_sample
 from drm_core.statistics.threshold import Comparison
-from drm_core.studies.results_table.directions import Directions, describe_missing_directions
+from drm_core.studies.results_table.directions import Directions
 from drm_core.studies.results_table.options import TableOptions
 from drm_core.studies.results_table.outputs import MAX_SYSTEMS, SEED, SystemScores
 from drm_core.studies.results_table.rows import MIN_SYSTEMS

@@ -3,8 +3,8 @@
 from drm_core.reporting import analysis_figures
 from drm_core.reporting.power_figures import plot_power
 from drm_core.reporting.text import show_note, show_text
+from drm_core.reporting.wording import describe_missing_directions
 from drm_core.studies.results_table import tables
-from drm_core.studies.results_table.directions import describe_missing_directions
 from drm_core.studies.results_table.study import ResultsTable
 
 _TOO_FEW_RUNS = "There are too few runs to compare the systems' ranks or their gains."

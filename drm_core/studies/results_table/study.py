@@ -13,7 +13,7 @@ from drm_core.pipeline.tasks import hash_file
 from drm_core.reporting.answer import Answer, Verdict
 from drm_core.reporting.effect_answer import build_answer
 from drm_core.reporting.run_record import recover_enclosing_run
-from drm_core.reporting.wording import Wording
+from drm_core.reporting.wording import Wording, describe_missing_directions
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.planning import fit_noise_model
 from drm_core.statistics.power import RUN_COUNTS, TEST_SIZES, compute_power_table
@@ -31,7 +31,6 @@ from drm_core.studies.results_table.comparisons import (
 from drm_core.studies.results_table.directions import (
     decide_directions,
     describe_directions,
-    describe_missing_directions,
     find_best_score,
 )
 from drm_core.studies.results_table.example import EXAMPLE, generate_example

@@ -114,9 +114,7 @@ def show_power(results: ResultsTable) -> Table:
     columns.append("exceeds_span")
     if power["exceeds_room"].any():
         columns.append("exceeds_room")
-    difference = Column(
-        "Detectable difference", choose_decimals(power.get("min_difference", power["min_gain"]))
-    )
+    difference = Column("Detectable difference", choose_decimals(power["min_difference"]))
     return _show_columns(
         power, "power", caption, results.wording, columns, "min_gain", min_difference=difference
     )
