@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 
 from drm_core import InputError, Study, TranslationSystem
 from drm_core.cli import app
+from drm_core.reordering.curve import CURVE_TOP
 from drm_core.reordering.estimator import EstimatorSpec, fit_estimator
 from drm_core.reordering.stored_estimator import StoredEstimator
 from drm_core.studies.reordering import classifier_comparison
@@ -75,7 +76,7 @@ def test_only_the_named_systems_are_computed_and_the_others_results_stay(demo, l
     study = load_demo(classifiers={"mine": BOOSTING}, systems=["baseline", "rich", "mine"])
     assert study.system_means["system"].tolist() == ["baseline", "rich", "mine"]
     assert study.translations("rich") == demo.translations("rich")
-    (finding,) = classifier_comparison.describe_user_systems(study.own_classifiers)
+    (finding,) = classifier_comparison.describe_user_systems(study)
     assert "translates better than the baseline" in finding
     assert "`rich`, the best built-in" in finding
     assert "add `curve` to `systems`" in finding
@@ -90,10 +91,12 @@ def test_the_comparison_agrees_with_the_systems_scores_and_a_fitted_line(load_de
     assert "curve-oracle" not in tuning
     assert row.bleu_gain == pytest.approx(means.loc["mine", "bleu_gain"])
     assert row.gain_over_best == pytest.approx(row.bleu - means.loc[row.best_built_in, "bleu"])
-    assert row.line_bleu == means.loc["mine-shared", "bleu"]
-    line = np.polyfit(study.learning_curve["accuracy"], study.learning_curve["bleu"], 1)
+    top = means.loc[CURVE_TOP]
+    line = np.polyfit(top["accuracy"], top["bleu"], 1)
     assert row.predicted_bleu == pytest.approx(np.polyval(line, row.accuracy))
-    assert row.residual_low < row.line_bleu - row.predicted_bleu < row.residual_high
+    assert row.residual == pytest.approx(row.bleu - row.predicted_bleu)
+    is_inside = row.predicted_bleu_low < row.bleu < row.predicted_bleu_high
+    assert ("lies within" in classifier_comparison.describe_user_systems(study)[0]) == is_inside
 
     bleu = study.compare("baseline", "mine").set_index("metric").loc["bleu"]
     assert [bleu["low"], bleu["high"]] == pytest.approx([-row.bleu_gain_high, -row.bleu_gain_low])
@@ -219,8 +222,7 @@ def test_an_external_models_probabilities_are_matched_by_the_exported_ids(
     table = pd.concat(held_out)[["id"]].assign(swap=np.concatenate(swaps["tune"] + swaps["test"]))
     table.sample(frac=1, random_state=0).to_csv(tmp_path / "swaps.csv", index=False)
     study = load_demo(probabilities=tmp_path / "swaps.csv")
-    expected = demo.runner.get(demo.plan.plan_translations("hd-syn", 1, share_search=False))
-    assert study.translations("external-shared") == decode_tokens(expected, demo.corpus.words)
+    assert study.translations("external") == demo.translations("hd-syn")
 
     table[:-1].to_csv(tmp_path / "swaps.csv", index=False)
     with pytest.raises(InputError, match=f"lacks 1 .* {table['id'].iloc[-1]}"):

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from drm_core.reporting.effect_answer import build_answer, describe_range
+from drm_core.reporting.effect_answer import describe_range
 from drm_core.reporting.labels import format_p_value
 from drm_core.reporting.power_findings import describe_power
 from drm_core.reporting.slope_sentences import SlopeWriter
@@ -14,7 +14,6 @@ from drm_core.reporting.wording import DEFAULT_WORDING, Wording
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.significance import ALPHA, adjust_holm
 
-__all__ = ["build_answer", "describe_effect", "describe_effects"]
 _STRICT_ALPHA = 0.01  # for the secondary slopes, if the answer's own is not significant
 
 

@@ -9,7 +9,8 @@ from drm_core.reordering.curve import BOTH_PAIR_TYPES, CURVE_CONSTANT, CURVE_ORA
 from drm_core.reordering.ladder import CONSTANT, RUNGS, TRAINED
 from drm_core.reordering.pairs import PAIR_TYPES
 from drm_core.reporting.answer import Answer
-from drm_core.reporting.effect_findings import build_answer, describe_effect, describe_effects
+from drm_core.reporting.effect_answer import build_answer
+from drm_core.reporting.effect_findings import describe_effect, describe_effects
 from drm_core.reporting.labels import format_p_value
 from drm_core.reporting.verdicts import (
     describe_ceiling,

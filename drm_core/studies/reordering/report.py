@@ -1,15 +1,20 @@
 """What `drm run` writes for a reordering study."""
 
+from pathlib import Path
+
 from drm_core.pipeline.tasks import hash_file
 from drm_core.reordering.catalogue import TABLE_4
 from drm_core.reordering.ladder import RUNGS
+from drm_core.reordering.neural.encoder import pin_encoder
 from drm_core.reporting.page import Report
 from drm_core.reporting.provenance import describe_provenance
 from drm_core.studies.reordering import classifier_comparison, description
+from drm_core.studies.reordering.classifier_settings import NEURAL
 from drm_core.studies.reordering.columns import COLUMNS
 from drm_core.studies.reordering.figures import plot_answer
 from drm_core.studies.reordering.findings import decide_answer, describe_findings
 from drm_core.studies.reordering.study import Study
+from drm_core.studies.reordering.tasks.neural import hash_encoder
 
 
 def _hash_resources(study: Study) -> dict[str, str]:
@@ -19,6 +24,9 @@ def _hash_resources(study: Study) -> dict[str, str]:
         digests[f"corpus: {study.settings.corpus}"] = study.hash_inputs()["corpus"]
     if data.given_trees.keys() != data.lines.keys():
         digests[f"parser model: {data.parser[1].value.name}"] = data.parser[1].identity
+    if (encoder := study.settings.encoder) and study.has_systems([NEURAL]):
+        label = Path(encoder).name if Path(encoder).is_dir() else pin_encoder(encoder)
+        digests[f"encoder: {label}"] = hash_encoder(study.settings).identity
     return digests | {
         f"WordNet index.{name}": hash_file(index.value) for name, index in data.wordnet.items()
     }

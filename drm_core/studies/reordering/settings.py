@@ -133,8 +133,8 @@ class Settings(Parameters):
     """[Your own classifiers](classifiers.md): a mapping from each name to its `estimator`,
     `parameters`, `features`, `pair_type` and `fraction`. Each adds a system of that name."""
     encoder: Annotated[str, AfterValidator(_resolve_model)] | None = None
-    """A pretrained text encoder, by its Hugging Face name or its directory. Adds the system
-    `neural`."""
+    """A pretrained text encoder, by its Hugging Face name (`NAME` or `NAME@REVISION`) or its
+    directory. Adds the system `neural`."""
     estimator: ImportPath | None = None
     """The import path, as `module:name`, of a scikit-learn classifier. Adds the system `custom`."""
     feature_function: ImportPath | None = None

@@ -10,6 +10,7 @@ import pandas as pd
 from drm_core.corpus.tokenising import lowercase_text
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task
 from drm_core.reordering.catalogue import BASELINE
+from drm_core.reordering.neural.encoder import pin_encoder
 from drm_core.studies.reordering.classifier_settings import NEURAL
 from drm_core.studies.reordering.tasks.data import HELD_OUT
 from drm_core.studies.reordering.tasks.selection import SELECTION_RUN, load_tuning_bleu
@@ -110,7 +111,7 @@ def build_system(
         keep_punctuation=settings.keep_punctuation,
         pair_types=predictor.pair_types if predictor else [],
         log_probabilities=settings.log_probabilities,
-        encoder=settings.encoder if name == NEURAL else None,
+        encoder=pin_encoder(settings.encoder) if settings.encoder and name == NEURAL else None,
     )
     wordnet: dict[str, Path] = {key: path.value for key, path in data.wordnet.items() if predictor}
     return TranslationSystem(

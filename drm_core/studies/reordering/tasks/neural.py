@@ -1,5 +1,7 @@
 """The system `neural`."""
 
+import hashlib
+
 from drm_core.io.limits import MAX_TOKENS
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_file
 from drm_core.reordering.neural.classifier import predict_neural_swaps, train_neural_classifier
@@ -12,10 +14,12 @@ from drm_core.studies.reordering.tasks.predictors import EXTRA, Predictor, plan_
 _HASHED_SUFFIXES = {".json", ".txt", ".model", ".safetensors"}
 
 
-def _hash_encoder(settings: Settings) -> HashedArgument:
+def hash_encoder(settings: Settings) -> HashedArgument:
     directory = locate_encoder(str(settings.encoder))
     files = sorted(path for path in directory.iterdir() if path.suffix in _HASHED_SUFFIXES)
-    return HashedArgument(directory, " ".join(map(hash_file, files)))
+    return HashedArgument(
+        directory, hashlib.sha256(" ".join(map(hash_file, files)).encode()).hexdigest()
+    )
 
 
 def plan_encoder_trial(data: DataPlan) -> TaskOutput:
@@ -24,14 +28,14 @@ def plan_encoder_trial(data: DataPlan) -> TaskOutput:
         encode_sentences,
         lines=["a test"],
         max_length=2,
-        encoder=_hash_encoder(data.settings),
+        encoder=hash_encoder(data.settings),
         device=data.settings.device,
     )
 
 
 def _plan_encoding(data: DataPlan) -> dict[str, list[TaskOutput]]:
     """Files are encoded before they are split, so that another split reuses the vectors."""
-    settings, encoder = data.settings, _hash_encoder(data.settings)
+    settings, encoder = data.settings, hash_encoder(data.settings)
     return {
         origin: [
             create_task(
