@@ -80,7 +80,14 @@ def describe_row_correlation(results: ResultsTable, x: str, y: str) -> list[str]
 
 def _describe_relation(results: ResultsTable) -> list[str]:
     (x, y), analysis, wording = results.headline, results.analysis, results.wording
-    findings = results.plan.list_sentences() if results.options.gain and results.plan else []
+    findings = []
+    if results.options.gain and results.plan:
+        findings.append(" ".join(results.plan.list_sentences()))
+        if len(results.power):
+            findings[0] += (
+                f" The detectable differences that go with a gain in {wording.get_label(x)} may be "
+                "larger than this plan's, because they include the scatter about the line."
+            )
     findings += describe_effects(results.effects, results.power, x, y, wording)
     if not np.isnan(results.effects.fit_line(x, y).r_squared):
         findings += describe_row_correlation(results, x, y)

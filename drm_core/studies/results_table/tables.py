@@ -25,6 +25,9 @@ COLUMNS |= {
     "metric": "Metric",
     "difference": Column("Difference (95 % interval)", signed=True, interval=("low", "high")),
     "mean": "Mean",
+    "top_slope": Column(
+        "Slope in the top half (95 % interval)", interval=("top_slope_low", "top_slope_high")
+    ),
     "p_bonferroni": "p (corrected)",
 }
 
@@ -77,7 +80,10 @@ def list_effect_tables(results: ResultsTable) -> list[Table]:
         "explains."
     )
     if (table["shape"] != "straight").any():
-        caption += f" The best {wording.points} are the better half by the component metric."
+        caption += (
+            f" The top half are the {wording.points} with the better component scores, or with the "
+            "higher ones if the direction is unknown."
+        )
         columns += ["shape", "top_slope", "top_slope_low", "top_slope_high"]
     if "at_equal_step" in table and table["at_equal_step"].any():
         caption += (
