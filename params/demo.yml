@@ -1,7 +1,9 @@
 # A synthetic corpus with its own trees and synsets. It needs nothing but the package.
-# Its effects are large and its model is small, so small sets and a narrow search suffice.
+# Its effects are large and its model is small, so small sets and short tuning suffice.
 corpus: demo
 tune_size: 150
 test_size: 300
 pop_limit: 100
 tuning_pop_limit: 50
+nbest_size: 30
+system_rounds: 2

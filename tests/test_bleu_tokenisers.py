@@ -13,11 +13,20 @@ from drm_core.metrics.tokenisers import select_tokenizer
 
 TEXTS = {  # a reference and a translation
     "zh": ("老师今天早上在公园里散步，然后回家休息。", "老师昨天早上在公园散步，然后回家休息。"),
-    "ja": ("先生は今朝公園を散歩してから家に帰りました。", "先生は昨日公園を散歩してから帰りました。"),
-    "ko": ("선생님은 오늘 아침 공원에서 산책을 했습니다.", "선생님이 오늘 공원에서 산책을 했습니다."),
+    "ja": (
+        "先生は今朝公園を散歩してから家に帰りました。",
+        "先生は昨日公園を散歩してから帰りました。",
+    ),
+    "ko": (
+        "선생님은 오늘 아침 공원에서 산책을 했습니다.",
+        "선생님이 오늘 공원에서 산책을 했습니다.",
+    ),
     "th": ("คุณครูเดินเล่นในสวนสาธารณะเมื่อเช้านี้", "คุณครูเดินในสวนสาธารณะเมื่อวานนี้"),
-    "de": ("Der Lehrer ging heute früh im Park spazieren.", "Der Lehrer ging heute im Park spazieren."),
-}  # fmt: skip
+    "de": (
+        "Der Lehrer ging heute früh im Park spazieren.",
+        "Der Lehrer ging heute im Park spazieren.",
+    ),
+}
 
 
 def list_references(language):

@@ -118,7 +118,12 @@ def fit_line(sample: Sample) -> Line:
     others = fit_least_squares(sample.select_points(~is_deleted)).slope
     # The test of its externally studentised residual: the system is off the others' line.
     max_shift = (others.high - others.low) / 2 * np.sqrt(leverage)
-    is_outlier |= is_high and abs(line.slope.value - others.value) > max_shift
+    shift = line.slope.value - others.value
+    is_outlier |= is_high and abs(shift) > max_shift
+    # Paired replicates on one test set measure each system's own noise, so leverage alone is safe.
+    extrinsic = sample.scores[1]
+    if extrinsic.has_blocks and extrinsic.run_counts.min() > 1 and abs(shift) <= max_shift:
+        return line
     is_decisive = (
         line.slope.is_significant and not _merge_estimates(others, line.slope).is_significant
     )

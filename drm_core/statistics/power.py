@@ -13,7 +13,7 @@ from scipy.special import chdtri, ndtri
 from drm_core.statistics.contrasts import Estimate, subtract_scaled
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.resampling import Scores, centre_groups, estimate_run_variance
-from drm_core.statistics.samples import Sample, select_pairs
+from drm_core.statistics.samples import Sample, combine_codes, select_pairs
 from drm_core.statistics.significance import ALPHA
 from drm_core.utils.arrays import Array
 
@@ -57,14 +57,15 @@ class PairedTest(NamedTuple):
     def compute_min_difference(self, gain: float) -> float:
         """Return the extrinsic difference with the power `POWER`, for systems `gain` apart."""
         variance = self.base_variance + self.variance_per_gain * gain
-        spread = np.sqrt(variance + self.scatter_variance + self.slope_variance * gain**2)
-        return float(self.critical_value * np.sqrt(variance) + _POWER_QUANTILE * spread)
+        return float((self.critical_value + _POWER_QUANTILE) * np.sqrt(variance))
 
     def solve_min_gain(self, slope: float) -> float:
         """Return the gain that has the power `POWER`; infinite if no gain has."""
 
         def compute_margin(gain: float) -> float:
-            return slope * gain - self.compute_min_difference(gain)
+            variance = self.base_variance + self.variance_per_gain * gain
+            spread = np.sqrt(variance + self.scatter_variance + self.slope_variance * gain**2)
+            return slope * gain - self.critical_value * np.sqrt(variance) - _POWER_QUANTILE * spread
 
         safe_slope = slope - _POWER_QUANTILE * np.sqrt(self.slope_variance)
         if not safe_slope > 0:
@@ -139,6 +140,10 @@ def fit_run_tests(sample: Sample, slope: float, counts: Sequence[int]) -> list[P
         degrees_of_freedom = degrees_of_freedom if scatter else (extrinsic.run_counts - 1).sum()
     elif sample.clusters:
         degrees_of_freedom = sample.clusters[0].max()
+        cells = combine_codes(sample.groups, sample.clusters[-1])  # a system at a step
+        if len(sample.clusters) > 1 and (within_count := len(cells) - cells.max() - 1):
+            run_variance = (centre_groups(extrinsic.means, cells) ** 2).sum() / within_count
+            variance, scatter = run_variance, float(np.fmax(variance - run_variance, 0))
     tests = []
     for count in counts:
         effect_size = pingouin.power_ttest(n=count, power=POWER, alpha=ALPHA)
