@@ -25,7 +25,7 @@ _MIN_RELATIVE_SPAN = 0.1  # of the intrinsic mean; over a narrower span any gain
 NEGLIGIBLE_PER_POINT = 0.025  # in points of an MT metric for each intrinsic point
 _PLATEAU_FRACTION = 0.25  # of the slope below a plateau
 MIN_BOUNDING_SEGMENTS = 1000  # on fewer, systems may agree throughout by chance
-_POWER_RATIO = 2.80 / 1.96  # the effect that has 80 % power, in half-widths of the interval
+POWER_RATIO = 2.80 / 1.96  # the effect that has 80 % power, in half-widths of the interval
 _MAX_SIZE_FACTOR = 100
 
 
@@ -154,7 +154,7 @@ def _describe_required_size(writer: SlopeWriter) -> str:
     if not (margin := (line.slope.high - line.slope.low) / 2) > 0:
         return ""
     target = np.fmax(abs(line.slope.value), _compute_relevant_slope(writer))
-    ratio = _POWER_RATIO * margin / target if target else np.inf
+    ratio = POWER_RATIO * margin / target if target else np.inf
     is_reachable = ratio**2 <= _MAX_SIZE_FACTOR
     factor = max(math.ceil(ratio**2), 2) if is_reachable else 4
     extrinsic, sizes = sample.scores[1], []

@@ -16,6 +16,7 @@ from drm_core.estimation.catalogue import (
 )
 from drm_core.io.limits import MAX_SEGMENTS
 from drm_core.reporting.answer import Answer, Verdict
+from drm_core.reporting.effect_answer import POWER_RATIO
 from drm_core.reporting.effect_findings import describe_effect
 from drm_core.reporting.labels import format_p_value
 from drm_core.reporting.wording import Wording, format_number
@@ -25,7 +26,6 @@ from drm_core.studies.quality_estimation.scores import DIFFERENT, EQUIVALENT, UN
 from drm_core.studies.quality_estimation.study import QualityStudy
 
 WORDING = Wording("parser", "parsers", "segments", in_points=frozenset({"f1"}))
-_POWER_RATIO = 2.80 / 1.96  # the effect that has 80 % power, in half-widths of the interval
 _FORM_NAMES = {"C": "constituency", "D": "dependency"}
 
 
@@ -70,7 +70,7 @@ def _describe_required_size(study: QualityStudy, pair: tuple[str, str]) -> str:
     """Say what size has 80 % power for the observed difference, or for the margin if larger."""
     row = get_comparison(study, pair)
     target = max(abs(row["difference"]), study.settings.equivalence_margin)
-    ratio = _POWER_RATIO * (row["high"] - row["low"]) / 2 / target
+    ratio = POWER_RATIO * (row["high"] - row["low"]) / 2 / target
     size = float(f"{max(ratio**2, 2) * len(study.predictions):.2g}")
     segments = "segments" if study.is_cross_validated else "test segments"
     limit = f", above drm's limit of {MAX_SEGMENTS:,}," if size > MAX_SEGMENTS else ""
