@@ -1,5 +1,6 @@
 """The quality-estimation study as a whole, with different kinds of input."""
 
+import html
 import json
 import re
 import tarfile
@@ -71,7 +72,7 @@ def test_the_demos_report_opens_with_both_answers_and_names_its_tests(qe_demo_ru
         assert f"{gains.loc[other, 'high']:+.3f}" in first_screen
     assert "synthetic" in first_screen
     answer = json.loads((qe_demo_run / "answer.json").read_text(encoding="utf-8"))
-    assert answer["text"] in first_screen
+    assert answer["text"] in " ".join(html.unescape(first_screen).split())
     assert (answer["verdict"] == "yes") == (gains.loc["length+words", "low"] > 0)
     assert all(text in report for text in ("0.244", "p, equivalence test", "p, difference test"))
     assert report.count("<img") == len(list(qe_demo_run.glob("figures/*.pdf"))) == 8
