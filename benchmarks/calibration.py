@@ -141,7 +141,7 @@ def remove_sampling_noise(metrics):
 
 def check_subsets(segments, trial_count):
     """The whole test set is the population. Subsets are drawn with replacement, which is harder."""
-    rng, (system_count, sentence_count, _) = np.random.default_rng(0), segments.confusions.shape
+    rng, (system_count, _, sentence_count, _) = np.random.default_rng(0), segments.confusions.shape
     population = Effects(np.arange(system_count), *segments.resample())
     slope, power = population.fit_line("x", "y").slope, compute_power_table(population)
     print(f"All {sentence_count:,} sentences: {slope}")
@@ -173,7 +173,7 @@ def load_segments(path):
         arrays = np.load(path)
         return simulations.StudySegments(arrays["confusions"], arrays["bleu"])
     study = Study.load(path)
-    return simulations.StudySegments.from_study(study, study.family_effects["hd+dd"].systems)
+    return simulations.StudySegments.from_study(study, study.family_effects["hd+dd"].top_systems)
 
 
 def main():

@@ -151,7 +151,7 @@ LAYOUTS = {
 class StudySegments(NamedTuple):
     """A finished study's statistics for each test sentence, to draw smaller test sets from."""
 
-    confusions: np.ndarray  # [systems, sentences, 4]
+    confusions: np.ndarray  # [systems, runs, sentences, 4]
     bleu: np.ndarray  # [systems, runs, sentences, statistics]
 
     @classmethod
@@ -159,11 +159,12 @@ class StudySegments(NamedTuple):
         rows = [study.scoring.batches[0].index(name) for name in systems]
         shards = study.runner.get(study.scoring.shards[0])
         bleu = expand_statistics(shards, "bleu", study.settings.tuning_runs, rows)
-        return cls(np.stack([study.evaluations[name].confusions for name in systems]), bleu)
+        confusions = [[run.confusions for run in study.evaluations[name]] for name in systems]
+        return cls(np.array(confusions), bleu)
 
     def resample(self, sentences=slice(None), count=1000):
         """Return the intrinsic and the extrinsic metrics on `sentences`."""
-        confusions = self.confusions[:, None, sentences]
+        confusions = self.confusions[:, :, sentences]
         x = resample_scores(confusions, lambda t: 100 * score_confusions(t)["accuracy"], 1, count)
         y = resample_scores(self.bleu[:, :, sentences], METRICS["bleu"].score, 1, count)
         return {"x": x}, {"y": y}

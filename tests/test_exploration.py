@@ -40,7 +40,7 @@ def test_a_derivation_gives_the_runs_translation(explorer, system):
         assert covered == source
 
 
-def test_every_translation_is_that_of_the_shared_search(demo, explorer):
+def test_every_translation_is_that_of_the_run(demo, explorer):
     expected = demo.translations("curve-1", 2)
     assert [
         " ".join(explorer.explain("curve-1", n).words) for n in range(len(expected))
@@ -63,7 +63,7 @@ def test_predictions_give_the_classifiers_accuracy(demo, explorer):
         for true, predicted in zip(table["orientation"], table["dd-lex"], strict=True)
         if true != "unaligned"
     ]
-    confusions = demo.evaluations["dd-lex"].confusions[:30].sum(axis=0)
+    confusions = demo.evaluations["dd-lex"][0].confusions[:30].sum(axis=0)
     assert (sum(is_correct), len(is_correct)) == (confusions[0] + confusions[3], confusions.sum())
 
 

@@ -83,11 +83,6 @@ def _describe_relation(results: ResultsTable) -> list[str]:
     findings = []
     if results.options.gain and results.plan:
         findings.append(" ".join(results.plan.list_sentences()))
-        if len(results.power):
-            findings[0] += (
-                f" The detectable differences that go with a gain in {wording.get_label(x)} may be "
-                "larger than this plan's, because they include the scatter about the line."
-            )
     findings += describe_effects(results.effects, results.power, x, y, wording)
     if not np.isnan(results.effects.fit_line(x, y).r_squared):
         findings += describe_row_correlation(results, x, y)
