@@ -5,8 +5,8 @@ import time
 import numpy as np
 from peers import create_argument_parser
 
-from drm_core.alignment import aligner
 from drm_core.io.text import read_lines
+from drm_core.nlp.alignment import aligner
 from drm_core.utils.arrays import Ragged
 from drm_core.utils.vocabulary import Vocabulary
 

@@ -20,7 +20,7 @@ import answer_simulations
 import simulations
 
 from drm_core import Study
-from drm_core.metrics.registry import METRICS
+from drm_core.nlp.metrics.registry import METRICS
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.power import TEST_SIZES, compute_power_table
 from drm_core.statistics.significance import compute_randomisation_p

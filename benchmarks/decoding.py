@@ -12,7 +12,7 @@ from peers import create_argument_parser, format_speedup, measure_cpu_time
 
 from drm_core.cli.moses_model import load_translator
 from drm_core.io.text import read_lines
-from drm_core.translation.moses.streaming import map_lines
+from drm_core.nlp.translation.moses.streaming import map_lines
 from drm_core.utils.directories import resolve_cache_directory
 
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import sacrebleu
 
-from drm_core.corpus.detokenising import Detokeniser, SpacingModel, train_spacing_model
-from drm_core.corpus.tokenising import normalise_text, tokenise_lines
 from drm_core.io.languages import infer_file_language, parse_language_tag
 from drm_core.io.text import read_lines
+from drm_core.nlp.corpus.detokenising import Detokeniser, SpacingModel, train_spacing_model
+from drm_core.nlp.corpus.tokenising import normalise_text, tokenise_lines
 
 NTREX_CODES = "arb cat ces deu ell eng fas fin fra hin ita nld pol por rus spa tur ukr"
 UNSEEN_NTREX_CODES = "bul dan hun ind kor ron swe vie"  # not used in writing the default rules

@@ -5,7 +5,7 @@ from functools import partial
 from peers import create_argument_parser, format_speedup, get_entr_parameters, measure_cpu_time
 
 from drm_core import Study
-from drm_core.translation.grammar.extraction import extract_grammar
+from drm_core.nlp.translation.grammar.extraction import extract_grammar
 
 
 def main():

@@ -3,8 +3,8 @@
 import numpy as np
 from peers import create_argument_parser, format_speedup, measure_cpu_time
 
-from drm_core.estimation.tree_kernel import add_lower_triangle, index_trees
 from drm_core.io.text import read_lines
+from drm_core.nlp.estimation.tree_kernel import add_lower_triangle, index_trees
 
 KELP_S, KELP_SUM = 46.9, 38_800_620
 

@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 from sklearn.linear_model import LogisticRegression
 
 from drm_core import Study
-from drm_core.reordering.catalogue import TABLE_4
-from drm_core.reordering.features import build_feature_index, hash_templates
-from drm_core.reordering.logistic import fit_logistic_regression
-from drm_core.reordering.maxent import STANFORD_ALPHA, train_classifier
-from drm_core.reordering.orientation import SWAPPED, UNDEFINED
+from drm_core.nlp.reordering.catalogue import TABLE_4
+from drm_core.nlp.reordering.features import build_feature_index, hash_templates
+from drm_core.nlp.reordering.logistic import fit_logistic_regression
+from drm_core.nlp.reordering.maxent import STANFORD_ALPHA, train_classifier
+from drm_core.nlp.reordering.orientation import SWAPPED, UNDEFINED
 
 GROWTH = 11.6
 SOLVERS = {"newton-cg": {"tol": 1e-5}, "liblinear": {"dual": True, "tol": 1e-2, "max_iter": 1000}}

@@ -4,11 +4,11 @@ from functools import partial
 
 from peers import create_argument_parser, format_speedup, measure_cpu_time
 
-from drm_core.estimation.forests import extract_sentences
-from drm_core.syntax.constituency.parser import parse_sentences
-from drm_core.syntax.constituency.parseval import compute_f1, count_brackets
-from drm_core.syntax.constituency.training import train_parser
-from drm_core.syntax.constituency.treebank import read_trees
+from drm_core.nlp.estimation.forests import extract_sentences
+from drm_core.nlp.syntax.constituency.parser import parse_sentences
+from drm_core.nlp.syntax.constituency.parseval import compute_f1, count_brackets
+from drm_core.nlp.syntax.constituency.training import train_parser
+from drm_core.nlp.syntax.constituency.treebank import read_trees
 
 CYCLES, SEED = 5, 1
 # The treebank, its training and test trees, then Berkeley's F1, training and parsing seconds.

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from drm_core.estimation.forests import index_words
-from drm_core.estimation.partition import EXCLUDED, Partition, split_into_folds
-from drm_core.estimation.regression import fit_system
+from drm_core.nlp.estimation.forests import index_words
+from drm_core.nlp.estimation.partition import EXCLUDED, Partition, split_into_folds
+from drm_core.nlp.estimation.regression import fit_system
 from drm_core.statistics.significance import ALPHA
 from drm_core.studies.quality_estimation.curves import AccuracyCurve
 from drm_core.studies.quality_estimation.scores import SystemScores

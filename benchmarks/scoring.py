@@ -8,8 +8,8 @@ from peers import create_argument_parser, measure_cpu_time
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from drm_core.io.text import read_lines
-from drm_core.metrics.registry import METRICS
-from drm_core.metrics.scoring import expand_statistics, score_token_outputs
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.metrics.scoring import expand_statistics, score_token_outputs
 from drm_core.utils.vocabulary import Vocabulary
 
 SYSTEMS, RUNS, SEGMENTS, VARIANTS = 32, 3, 24_000, 5

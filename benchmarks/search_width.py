@@ -7,9 +7,9 @@ import pandas as pd
 import sacrebleu
 
 from drm_core import Study
+from drm_core.nlp.translation.search.batch import translate_sentences
+from drm_core.nlp.translation.tuning.search_width import POP_LIMITS, WIDENING
 from drm_core.pipeline.tasks import create_task
-from drm_core.translation.batch import translate_sentences
-from drm_core.translation.tuning.search_width import POP_LIMITS, WIDENING
 from drm_core.utils.vocabulary import decode_tokens
 
 

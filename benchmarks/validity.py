@@ -10,7 +10,7 @@ from sacrebleu.metrics import BLEU
 
 from drm_core import Study
 from drm_core.io.text import read_lines
-from drm_core.translation.batch import translate_sentences
+from drm_core.nlp.translation.search.batch import translate_sentences
 
 SYSTEMS = ["baseline", "hd-lex", "hd-syn-half", "hd-both", "dd-lex-quarter", "dd-both"]
 VARIANTS = {

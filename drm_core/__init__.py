@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from drm_core.nlp.translation.serving.system import TranslationSystem
     from drm_core.studies.quality_estimation.settings import QualitySettings
     from drm_core.studies.quality_estimation.study import QualityStudy
     from drm_core.studies.reordering.comparison.runs import RunComparison
     from drm_core.studies.reordering.settings import Settings
     from drm_core.studies.reordering.study import Study
     from drm_core.studies.results_table.study import ResultsTable
-    from drm_core.translation.system import TranslationSystem
     from drm_core.utils.errors import InputError
 
 __all__ = [
@@ -31,7 +31,7 @@ _MODULES = {
     "ResultsTable": ".studies.results_table.study",
     "Settings": ".studies.reordering.settings",
     "Study": ".studies.reordering.study",
-    "TranslationSystem": ".translation.system",
+    "TranslationSystem": ".nlp.translation.serving.system",
 }
 
 

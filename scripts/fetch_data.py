@@ -3,7 +3,7 @@
 import sys
 
 from drm_core.io.nltk_data import FILE_HASHES, fetch_corpus
-from drm_core.syntax.dependency.spacy_model import fetch_default_model
+from drm_core.nlp.syntax.dependency.spacy_model import fetch_default_model
 from drm_core.utils.errors import InputError
 
 if __name__ == "__main__":

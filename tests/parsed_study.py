@@ -6,7 +6,7 @@ import yaml
 from support import QUICK, write_lines
 
 from drm_core import Study
-from drm_core.corpus.synthetic import generate_demo
+from drm_core.nlp.corpus.synthetic import generate_demo
 
 _ARABIC_LETTERS = str.maketrans(string.ascii_lowercase, "ابتثجحخدذرزسشصضطظعغفقلمنهو")
 

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from drm_core import ResultsTable
-from drm_core.metrics.registry import METRICS
-from drm_core.metrics.scoring import expand_statistics
-from drm_core.reordering.evaluation import score_confusions
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.metrics.scoring import expand_statistics
+from drm_core.nlp.reordering.evaluation import score_confusions
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.resampling import resample_scores

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
 
-from drm_core.corpus.synthetic import generate_demo
-from drm_core.syntax.constituency.brackets import format_node
+from drm_core.nlp.corpus.synthetic import generate_demo
+from drm_core.nlp.syntax.constituency.brackets import format_node
 from drm_core.utils.arrays import Ragged
 
 BIN = Path(sys.executable).parent

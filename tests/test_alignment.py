@@ -3,8 +3,8 @@ import pytest
 from support import write_lines
 
 from drm_core import InputError, Study
-from drm_core.alignment.aligner import align_direction, symmetrise_links
 from drm_core.io.text import read_lines
+from drm_core.nlp.alignment.aligner import align_direction, symmetrise_links
 from drm_core.utils.arrays import Ragged
 from drm_core.utils.vocabulary import Vocabulary
 

@@ -7,9 +7,9 @@ import sacrebleu
 from support import write_lines
 
 from drm_core import InputError, ResultsTable
-from drm_core.metrics.registry import METRICS
-from drm_core.metrics.scoring import expand_statistics, score_text_outputs
-from drm_core.metrics.tokenisers import select_tokenizer
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.metrics.scoring import expand_statistics, score_text_outputs
+from drm_core.nlp.metrics.tokenisers import select_tokenizer
 
 TEXTS = {  # a reference and a translation
     "zh": ("老师今天早上在公园里散步，然后回家休息。", "老师昨天早上在公园散步，然后回家休息。"),

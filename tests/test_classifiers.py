@@ -10,12 +10,12 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from drm_core import InputError
-from drm_core.reordering import logistic
-from drm_core.reordering.catalogue import NUMBERS, TABLE_4, ClassifierSpec
-from drm_core.reordering.evaluation import evaluate_classifier
-from drm_core.reordering.features import hash_column, hash_templates
-from drm_core.reordering.maxent import predict_swaps, train_classifier
-from drm_core.reordering.sampling import sample_sentences
+from drm_core.nlp.reordering import logistic
+from drm_core.nlp.reordering.catalogue import NUMBERS, TABLE_4, ClassifierSpec
+from drm_core.nlp.reordering.evaluation import evaluate_classifier
+from drm_core.nlp.reordering.features import hash_column, hash_templates
+from drm_core.nlp.reordering.maxent import predict_swaps, train_classifier
+from drm_core.nlp.reordering.sampling import sample_sentences
 
 
 def test_table_4_has_the_papers_numbers():

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drm_core import InputError
-from drm_core.corpus.comtrans import read_comtrans
-from drm_core.corpus.splitting import SPLITS, SplitRules, Tokenised, split_corpus
 from drm_core.io.nltk_data import find_corpus
+from drm_core.nlp.corpus.comtrans import read_comtrans
+from drm_core.nlp.corpus.splitting import SPLITS, SplitRules, Tokenised, split_corpus
 from drm_core.utils.vocabulary import decode_tokens
 
 

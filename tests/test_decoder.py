@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import write_lines
 
-from drm_core.reordering.orientation import NOT_ALIGNED
-from drm_core.translation.hiero.decoder import HieroDecoder, HieroModel
-from drm_core.translation.hiero.features import LM, NAMES, UNKNOWN_WORDS
-from drm_core.translation.hiero.table import index_rules
-from drm_core.translation.moses.arpa import read_arpa
-from drm_core.translation.moses.rule_table import read_rule_table
-from drm_core.translation.pair_features import PAIR
+from drm_core.nlp.reordering.orientation import NOT_ALIGNED
+from drm_core.nlp.translation.hiero.decoder import HieroDecoder, HieroModel
+from drm_core.nlp.translation.hiero.features import LM, NAMES, UNKNOWN_WORDS
+from drm_core.nlp.translation.hiero.table import index_rules
+from drm_core.nlp.translation.moses.arpa import read_arpa
+from drm_core.nlp.translation.moses.rule_table import read_rule_table
+from drm_core.nlp.translation.search.pair_features import PAIR
 from drm_core.utils.vocabulary import Vocabulary, decode_tokens
 
 SOURCE_WORDS, TARGET_WORDS = "abc", "uvwx"

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drm_core.corpus.copied_spans import copy_verbatim_spans
-from drm_core.corpus.detokenising import Detokeniser, SpacingModel, train_spacing_model
-from drm_core.corpus.recasing import CaseModel, Postprocessor
-from drm_core.corpus.tokenising import normalise_text, tokenise_lines
 from drm_core.io.text import read_lines
+from drm_core.nlp.corpus.copied_spans import copy_verbatim_spans
+from drm_core.nlp.corpus.detokenising import Detokeniser, SpacingModel, train_spacing_model
+from drm_core.nlp.corpus.recasing import CaseModel, Postprocessor
+from drm_core.nlp.corpus.tokenising import normalise_text, tokenise_lines
 
 NO_EXCEPTIONS = SpacingModel([], [])
 SPANS = [

@@ -11,15 +11,15 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from drm_core import InputError, QualityStudy, Study
-from drm_core.corpus import opus
-from drm_core.corpus.comtrans import read_comtrans
-from drm_core.estimation import public_data
-from drm_core.estimation.synthetic import generate_quality_demo
 from drm_core.io import downloads, nltk_data
 from drm_core.io.downloads import download_file
+from drm_core.nlp.corpus import opus
+from drm_core.nlp.corpus.comtrans import read_comtrans
+from drm_core.nlp.estimation import public_data
+from drm_core.nlp.estimation.synthetic import generate_quality_demo
+from drm_core.nlp.syntax.dependency import spacy_model
+from drm_core.nlp.syntax.dependency.wordnet import locate_wordnet
 from drm_core.studies.reordering.description import describe_dropped
-from drm_core.syntax.dependency import spacy_model
-from drm_core.syntax.dependency.wordnet import locate_wordnet
 
 ATTEMPTS = 3
 TRUNCATE = "truncate"

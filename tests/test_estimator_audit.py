@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import format_conllu, write_lines
 
 from drm_core import InputError, TranslationSystem
-from drm_core.reordering.stored_estimator import StoredEstimator
+from drm_core.nlp.reordering.stored_estimator import StoredEstimator
 
 FEATURES = np.random.default_rng(0).integers(0, 3, (60, 3)).astype(float)
 LABELS = FEATURES[:, 0] + FEATURES[:, 1] > 1

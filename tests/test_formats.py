@@ -14,9 +14,9 @@ import pytest
 from support import write_lines
 
 from drm_core import InputError, Settings
-from drm_core.corpus import columns, reading, xml_formats
-from drm_core.corpus.tokenising import tokenise_lines
 from drm_core.io.limits import SizeLimit
+from drm_core.nlp.corpus import columns, reading, xml_formats
+from drm_core.nlp.corpus.tokenising import tokenise_lines
 from drm_core.studies.reordering.tasks.data import DataPlan
 
 PAIRS = [('"Stop, he said.', '"Dur, dedi.'), ("Tea & <cake>", "Çay & <kek>"), ('Go 5"', 'Git 5"')]

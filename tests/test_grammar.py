@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 from support import parse_links
 
 from drm_core.io.text import read_lines
-from drm_core.language_model.kneser_ney import train_language_model
-from drm_core.translation.grammar import extraction
-from drm_core.translation.grammar.extraction import extract_grammar
-from drm_core.translation.grammar.on_demand import build_rule_index, query_grammar
-from drm_core.translation.grammar.rules import HIERO_LIMITS
-from drm_core.translation.model_builders import MODEL_BUILDERS, build_model_index, query_model
-from drm_core.translation.moses.rule_table import read_phrase_table, read_rule_table
-from drm_core.translation.phrase.extraction import extract_phrase_table
+from drm_core.nlp.language_model.kneser_ney import train_language_model
+from drm_core.nlp.translation.grammar import extraction
+from drm_core.nlp.translation.grammar.extraction import extract_grammar
+from drm_core.nlp.translation.grammar.on_demand import build_rule_index, query_grammar
+from drm_core.nlp.translation.grammar.rules import HIERO_LIMITS
+from drm_core.nlp.translation.model_builders import MODEL_BUILDERS, build_model_index, query_model
+from drm_core.nlp.translation.moses.rule_table import read_phrase_table, read_rule_table
+from drm_core.nlp.translation.phrase.extraction import extract_phrase_table
 from drm_core.utils.arrays import Ragged
 from drm_core.utils.vocabulary import Vocabulary
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drm_core.io.text import read_lines, read_text
-from drm_core.language_model.kneser_ney import estimate_ngrams
+from drm_core.nlp.language_model.kneser_ney import estimate_ngrams
 from drm_core.utils.vocabulary import Vocabulary
 
 

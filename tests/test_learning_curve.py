@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 from drm_core import InputError, Study
 from drm_core.cli import app
-from drm_core.corpus.splitting import SplitRules, Tokenised, split_corpus
+from drm_core.nlp.corpus.splitting import SplitRules, Tokenised, split_corpus
+from drm_core.nlp.reordering.controls import shuffle_probabilities
+from drm_core.nlp.reordering.curve import CURVE, CURVE_TOP, MIN_SENTENCES, create_curve_specs
 from drm_core.pipeline.tasks import create_task
-from drm_core.reordering.curve import CURVE, CURVE_TOP, MIN_SENTENCES, create_curve_specs
-from drm_core.reordering.ladder import shuffle_probabilities
 from drm_core.statistics.effects import Effects
 from drm_core.studies.reordering.description import list_terms
 from drm_core.studies.reordering.findings import decide_answer, describe_findings

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF, TER
 
 from drm_core.io.text import read_lines
-from drm_core.metrics import scoring
-from drm_core.metrics.registry import METRICS
-from drm_core.metrics.scoring import expand_statistics, score_text_outputs, score_token_outputs
-from drm_core.metrics.segments import MAX_SEGMENT_TOKENS
-from drm_core.metrics.systems import compute_p_values, compute_system_scores
+from drm_core.nlp.metrics import scoring
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.metrics.scoring import expand_statistics, score_text_outputs, score_token_outputs
+from drm_core.nlp.metrics.segments import MAX_SEGMENT_TOKENS
+from drm_core.nlp.metrics.systems import compute_p_values, compute_system_scores
 from drm_core.statistics.significance import compute_spreads
 from drm_core.utils.arrays import Ragged
 from drm_core.utils.errors import InputError

@@ -5,13 +5,13 @@ import sacrebleu
 from support import QUICK, write_demo_files, write_lines
 
 from drm_core import InputError, Study
-from drm_core.corpus.synthetic import generate_demo
 from drm_core.io.text import read_lines
-from drm_core.reordering.ladder import RUNGS
+from drm_core.nlp.corpus.synthetic import generate_demo
+from drm_core.nlp.reordering.controls import LADDER
 
 
 def test_a_trained_classifier_beats_baseline_and_control_and_a_shuffled_one_does_not(demo):
-    study = Study.load("demo", ladder=True, systems=RUNGS, cache_dir=demo.settings.cache_dir)
+    study = Study.load("demo", ladder=True, systems=LADDER, cache_dir=demo.settings.cache_dir)
     rungs = study.ladder.set_index("system")
     beats_control = (rungs["gain_over_constant"] > 0) & (rungs["p"] < 0.05)
     assert beats_control[["hd-both", "oracle"]].all()

@@ -13,8 +13,8 @@ from drm_core import InputError
 from drm_core.cli.decode import decode_input
 from drm_core.cli.moses_model import load_translator
 from drm_core.io.text import read_lines, read_text
-from drm_core.translation.moses import columns
-from drm_core.translation.moses.config import read_config
+from drm_core.nlp.translation.moses import columns
+from drm_core.nlp.translation.moses.config import read_config
 
 PHRASE_INI = "phrase.ini"
 FILES = {

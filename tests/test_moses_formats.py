@@ -13,11 +13,11 @@ from test_moses import FILES, PHRASE_INI
 
 from drm_core import InputError
 from drm_core.cli.moses_model import load_translator
-from drm_core.language_model.sentences import compute_log_probabilities
-from drm_core.translation.grammar.rules import GAP, SECOND_GAP
-from drm_core.translation.moses.arpa import read_arpa
-from drm_core.translation.moses.config import read_config
-from drm_core.translation.moses.rule_table import read_rule_table
+from drm_core.nlp.language_model.sentences import compute_log_probabilities
+from drm_core.nlp.translation.grammar.rules import GAP, SECOND_GAP
+from drm_core.nlp.translation.moses.arpa import read_arpa
+from drm_core.nlp.translation.moses.config import read_config
+from drm_core.nlp.translation.moses.rule_table import read_rule_table
 from drm_core.utils.vocabulary import Vocabulary
 
 WORDS = ["a", "ü", "1.5", "-", "&#91;", "x\u00a0y"]

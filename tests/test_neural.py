@@ -10,8 +10,8 @@ import pytest
 from support import QUICK, write_demo_files
 
 from drm_core import InputError, Study, TranslationSystem
-from drm_core.reordering.neural import encoder
-from drm_core.reordering.neural.classifier import select_vectors
+from drm_core.nlp.reordering.neural import encoder
+from drm_core.nlp.reordering.neural.classifier import select_vectors
 from drm_core.utils.arrays import Ragged
 
 transformers = pytest.importorskip("transformers")

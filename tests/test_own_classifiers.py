@@ -18,9 +18,9 @@ from typer.testing import CliRunner
 
 from drm_core import InputError, Study, TranslationSystem
 from drm_core.cli import app
-from drm_core.reordering.curve import CURVE_TOP
-from drm_core.reordering.estimator import EstimatorSpec, fit_estimator
-from drm_core.reordering.stored_estimator import StoredEstimator
+from drm_core.nlp.reordering.curve import CURVE_TOP
+from drm_core.nlp.reordering.estimator import EstimatorSpec, fit_estimator
+from drm_core.nlp.reordering.stored_estimator import StoredEstimator
 from drm_core.studies.reordering import classifier_comparison
 from drm_core.studies.reordering.explorer.explorer import Explorer
 from drm_core.utils.vocabulary import decode_tokens

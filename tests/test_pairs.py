@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import format_conllu, parse_links
 
-from drm_core.reordering.pairs import find_pairs, label_pairs
-from drm_core.reordering.words import annotate_words, count_folded_prepositions
-from drm_core.syntax.dependency.conllu_trees import match_trees
+from drm_core.nlp.reordering.pairs import find_pairs, label_pairs
+from drm_core.nlp.reordering.words import annotate_words, count_folded_prepositions
+from drm_core.nlp.syntax.dependency.conllu_trees import match_trees
 from drm_core.utils.vocabulary import Vocabulary
 
 FOX, JUMPED, DOG = "Synset=SID-02097711-N", "Synset=SID-01945853-V", "Synset=SID-02064081-N"

@@ -9,23 +9,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import TREES
 
-from drm_core.estimation.forests import extract_sentences
-from drm_core.estimation.synthetic import generate_quality_demo
-from drm_core.syntax.constituency.binarising import binarise_trees, share_subtrees
-from drm_core.syntax.constituency.brackets import extract_words
-from drm_core.syntax.constituency.chart import (
+from drm_core.nlp.estimation.forests import extract_sentences
+from drm_core.nlp.estimation.synthetic import generate_quality_demo
+from drm_core.nlp.syntax.constituency.binarising import binarise_trees, share_subtrees
+from drm_core.nlp.syntax.constituency.brackets import extract_words
+from drm_core.nlp.syntax.constituency.chart import (
     allocate_edges,
     build_coarse_grammar,
     compute_inside,
     prune_chart,
 )
-from drm_core.syntax.constituency.grammar import NO_SYMBOL, split_states
-from drm_core.syntax.constituency.hypergraph import run_inside_outside
-from drm_core.syntax.constituency.lexicon import Lexicon
-from drm_core.syntax.constituency.parser import parse_sentences
-from drm_core.syntax.constituency.parseval import compute_f1, count_brackets
-from drm_core.syntax.constituency.training import run_em_step, train_parser
-from drm_core.syntax.constituency.treebank import parse_trees, read_trees
+from drm_core.nlp.syntax.constituency.grammar import NO_SYMBOL, split_states
+from drm_core.nlp.syntax.constituency.hypergraph import run_inside_outside
+from drm_core.nlp.syntax.constituency.lexicon import Lexicon
+from drm_core.nlp.syntax.constituency.parser import parse_sentences
+from drm_core.nlp.syntax.constituency.parseval import compute_f1, count_brackets
+from drm_core.nlp.syntax.constituency.training import run_em_step, train_parser
+from drm_core.nlp.syntax.constituency.treebank import parse_trees, read_trees
 
 NO_GRADIENT = np.empty(0, np.float32)
 

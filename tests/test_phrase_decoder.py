@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from support import write_lines
 
 from drm_core import Study
-from drm_core.translation.decoder import COPY
-from drm_core.translation.moses.arpa import read_arpa
-from drm_core.translation.moses.rule_table import read_phrase_table
-from drm_core.translation.pair_features import PAIR
-from drm_core.translation.phrase.decoder import PhraseDecoder, PhraseModel
-from drm_core.translation.phrase.features import LM, NAMES, UNKNOWN_WORDS
-from drm_core.translation.phrase.table import index_phrases
+from drm_core.nlp.translation.moses.arpa import read_arpa
+from drm_core.nlp.translation.moses.rule_table import read_phrase_table
+from drm_core.nlp.translation.phrase.decoder import PhraseDecoder, PhraseModel
+from drm_core.nlp.translation.phrase.features import LM, NAMES, UNKNOWN_WORDS
+from drm_core.nlp.translation.phrase.table import index_phrases
+from drm_core.nlp.translation.search.decoder import COPY
+from drm_core.nlp.translation.search.pair_features import PAIR
 from drm_core.utils.vocabulary import Vocabulary, decode_tokens
 
 SEEDS = st.integers(0, 10**9)

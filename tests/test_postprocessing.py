@@ -8,11 +8,11 @@ import sacrebleu
 from support import BIN, write_lines
 
 from drm_core import Study
-from drm_core.corpus.detokenising import SpacingModel
-from drm_core.corpus.recasing import Postprocessor, train_case_model
-from drm_core.corpus.tokenising import lowercase_text
 from drm_core.io.nltk_data import find_corpus
 from drm_core.io.text import read_lines
+from drm_core.nlp.corpus.detokenising import SpacingModel
+from drm_core.nlp.corpus.recasing import Postprocessor, train_case_model
+from drm_core.nlp.corpus.tokenising import lowercase_text
 from drm_core.pipeline.tasks import HashedArgument
 from drm_core.studies.reordering.tasks.standard_scores import DIRECTORY, StandardScoring
 

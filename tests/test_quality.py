@@ -16,22 +16,22 @@ from sklearn.svm import SVR
 from support import TREES
 from thot.alignment import Ibm1AlignmentModel
 
-from drm_core.estimation.baseline import compute_baseline_features, encode_texts
-from drm_core.estimation.forests import (
+from drm_core.io.text import read_lines
+from drm_core.nlp.estimation.baseline import compute_baseline_features, encode_texts
+from drm_core.nlp.estimation.forests import (
     format_tree_tables,
     index_parses,
     index_words,
     randomise_tree_tables,
 )
-from drm_core.estimation.ibm1 import ITERATIONS, count_translations
-from drm_core.estimation.partition import DEV, TEST, TRAIN
-from drm_core.estimation.regression import fit_system
-from drm_core.estimation.svr import predict_by_svr
-from drm_core.estimation.tree_kernel import DECAY, add_lower_triangle, index_trees, sum_kernels
-from drm_core.io.text import read_lines
+from drm_core.nlp.estimation.ibm1 import ITERATIONS, count_translations
+from drm_core.nlp.estimation.partition import DEV, TEST, TRAIN
+from drm_core.nlp.estimation.regression import fit_system
+from drm_core.nlp.estimation.svr import predict_by_svr
+from drm_core.nlp.estimation.tree_kernel import DECAY, add_lower_triangle, index_trees, sum_kernels
+from drm_core.nlp.syntax.constituency.brackets import extract_words, fold_tree
+from drm_core.nlp.syntax.constituency.heads import convert_to_dependencies
 from drm_core.statistics.predictions import StudentEstimate
-from drm_core.syntax.constituency.brackets import extract_words, fold_tree
-from drm_core.syntax.constituency.heads import convert_to_dependencies
 from drm_core.utils.arrays import Ragged
 
 

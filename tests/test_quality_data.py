@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from support import write_lines
 
 from drm_core import InputError, QualityStudy
-from drm_core.estimation import partition, public_data
-from drm_core.estimation.partition import DEV, EXCLUDED, TEST, TRAIN
-from drm_core.estimation.segments import ReadOptions, compute_labels, read_segments
+from drm_core.nlp.estimation import partition, public_data
+from drm_core.nlp.estimation.partition import DEV, EXCLUDED, TEST, TRAIN
+from drm_core.nlp.estimation.segments import ReadOptions, compute_labels, read_segments
+from drm_core.nlp.syntax.constituency.treebank import read_trees
 from drm_core.studies.quality_estimation.inputs import QualityInputs
 from drm_core.studies.quality_estimation.settings import QualitySettings
-from drm_core.syntax.constituency.treebank import read_trees
 
 RO_EN = ReadOptions(("ro", "en"))
 HEADER = ["Source", "MT", "score", "doc"]

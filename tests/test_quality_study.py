@@ -13,8 +13,8 @@ from sklearn.metrics import root_mean_squared_error
 from support import read_table, write_lines
 
 from drm_core import InputError, QualitySettings, QualityStudy
-from drm_core.estimation.catalogue import Catalogue
-from drm_core.estimation.synthetic import generate_quality_demo
+from drm_core.nlp.estimation.catalogue import Catalogue
+from drm_core.nlp.estimation.synthetic import generate_quality_demo
 from drm_core.studies.execution import run_study
 from drm_core.studies.quality_estimation import findings
 from drm_core.studies.quality_estimation.description import describe_splits, describe_trees

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from drm_core.estimation.forests import index_words
-from drm_core.estimation.partition import TEST, split_into_folds
-from drm_core.estimation.regression import fit_line, fit_system
-from drm_core.estimation.validation import Hyperparameters, validate_learner
+from drm_core.nlp.estimation.forests import index_words
+from drm_core.nlp.estimation.partition import TEST, split_into_folds
+from drm_core.nlp.estimation.regression import fit_line, fit_system
+from drm_core.nlp.estimation.validation import Hyperparameters, validate_learner
 from drm_core.studies.quality_estimation.scores import SystemScores
 
 

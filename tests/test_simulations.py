@@ -7,7 +7,7 @@ import simulations
 from scipy.optimize import brentq
 from simulations import CURVES, GROUPS, LAYOUTS, NULL_CURVES, simulate_paper, summarise_trials
 
-from drm_core.reordering.catalogue import TABLE_4
+from drm_core.nlp.reordering.catalogue import TABLE_4
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.power import compute_power_table
 
@@ -99,7 +99,7 @@ def test_the_remedy_for_a_weak_study_usually_works():
     for seed in range(10):
         reliability = simulate_paper(seed, 0.9, effect=0.9)[0].estimate_reliability("y")
         if not reliability.can_rank:
-            run_factor, sentence_factor = reliability.find_remedy()
+            run_factor, sentence_factor = reliability.compute_size_factors()
             larger, _ = simulate_paper(seed, 0.9, 0.9, 0, 100 * sentence_factor, 3 * run_factor)
             can_rank.append(larger.estimate_reliability("y").can_rank)
     assert len(can_rank) >= 4

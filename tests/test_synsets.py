@@ -2,7 +2,7 @@ import os
 
 import pandas as pd
 
-from drm_core.syntax.dependency.synsets import look_up_synsets
+from drm_core.nlp.syntax.dependency.synsets import look_up_synsets
 
 TREES = pd.DataFrame({"tag": ["NOUN", "VERB"], "lemma": ["Dog", "run"], "synset": ["", "SID-9-V"]})
 

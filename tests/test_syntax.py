@@ -6,12 +6,12 @@ from support import format_conllu, write_lines
 from drm_core import InputError, Study
 from drm_core.io.nltk_data import find_corpus
 from drm_core.io.text import read_text
+from drm_core.nlp.syntax.dependency import parser_models, spacy_parser, stanza_parser, wordnet
+from drm_core.nlp.syntax.dependency.conllu_trees import match_trees, read_trees
+from drm_core.nlp.syntax.dependency.parser_models import locate_spacy_model, locate_stanza_model
+from drm_core.nlp.syntax.dependency.synsets import look_up_synsets
+from drm_core.nlp.syntax.dependency.trees import ROOT
 from drm_core.studies.shards import locate_parser, plan_parsing
-from drm_core.syntax.dependency import parser_models, spacy_parser, stanza_parser, wordnet
-from drm_core.syntax.dependency.conllu_trees import match_trees, read_trees
-from drm_core.syntax.dependency.parser_models import locate_spacy_model, locate_stanza_model
-from drm_core.syntax.dependency.synsets import look_up_synsets
-from drm_core.syntax.dependency.trees import ROOT
 from drm_core.utils.vocabulary import decode_tokens
 
 EDGE_CASES = [

@@ -4,8 +4,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drm_core.translation.grammar.rules import GAP, SECOND_GAP
-from drm_core.translation.targets import get_target_length, get_target_symbol, segment_targets
+from drm_core.nlp.translation.grammar.rules import GAP, SECOND_GAP
+from drm_core.nlp.translation.search.targets import (
+    get_target_length,
+    get_target_symbol,
+    segment_targets,
+)
 from drm_core.utils.arrays import Ragged
 
 LINKED_WORDS = st.lists(st.tuples(st.integers(0, 2), st.sampled_from([0, 1, 255])), max_size=4)

@@ -5,10 +5,10 @@ import gzip
 import pytest
 
 from drm_core import InputError
-from drm_core.corpus.reading import read_parallel
-from drm_core.corpus.tokenising import lowercase_text, tokenise_lines
 from drm_core.io.limits import MAX_LINE_BYTES
 from drm_core.io.text import read_lines
+from drm_core.nlp.corpus.reading import read_parallel
+from drm_core.nlp.corpus.tokenising import lowercase_text, tokenise_lines
 
 CLEAN = [
     ("the red door is open .", "kırmızı kapı açık ."),

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sacremoses import MosesTokenizer
 
-from drm_core.corpus.tokenising import lowercase_text, tokenise_lines
+from drm_core.nlp.corpus.tokenising import lowercase_text, tokenise_lines
 from drm_core.utils.vocabulary import END, Vocabulary, decode_tokens
 
 

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from drm_core import InputError, Study, TranslationSystem
 from drm_core.cli import app
 from drm_core.io.text import read_lines
-from drm_core.translation.system_format import FORMAT_VERSION
+from drm_core.nlp.translation.serving.system_format import FORMAT_VERSION
 
 
 @pytest.fixture(scope="module")

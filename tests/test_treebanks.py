@@ -9,11 +9,11 @@ from support import TREES, write_lines
 
 from drm_core import InputError
 from drm_core.io.text import read_lines, read_text
-from drm_core.syntax.constituency.brackets import extract_words
-from drm_core.syntax.constituency.heads import convert_to_dependencies, find_heads
-from drm_core.syntax.constituency.parseval import compute_f1, count_brackets
-from drm_core.syntax.constituency.random_trees import generate_random_trees
-from drm_core.syntax.constituency.treebank import parse_trees, read_treebank, read_trees
+from drm_core.nlp.syntax.constituency.brackets import extract_words
+from drm_core.nlp.syntax.constituency.heads import convert_to_dependencies, find_heads
+from drm_core.nlp.syntax.constituency.parseval import compute_f1, count_brackets
+from drm_core.nlp.syntax.constituency.random_trees import generate_random_trees
+from drm_core.nlp.syntax.constituency.treebank import parse_trees, read_treebank, read_trees
 
 PENN = """*x* a banner *x*
 ( (S

@@ -4,28 +4,28 @@ import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drm_core.translation.batch import translate_sentences
-from drm_core.translation.hiero.decoder import HieroDecoder
-from drm_core.translation.hiero.features import (
+from drm_core.nlp.translation.hiero.decoder import HieroDecoder
+from drm_core.nlp.translation.hiero.features import (
     COHERENCE,
     MONOTONE,
     SWAP,
     UNALIGNED,
     UNKNOWN_WORDS,
 )
-from drm_core.translation.moses.config import read_config
-from drm_core.translation.tuning import search_width
-from drm_core.translation.tuning import weights as tuning
-from drm_core.translation.tuning.bleu import compute_bleu, count_matches
-from drm_core.translation.tuning.candidates import (
+from drm_core.nlp.translation.moses.config import read_config
+from drm_core.nlp.translation.search.batch import translate_sentences
+from drm_core.nlp.translation.tuning import search_width
+from drm_core.nlp.translation.tuning import weights as tuning
+from drm_core.nlp.translation.tuning.bleu import compute_bleu, count_matches
+from drm_core.nlp.translation.tuning.candidates import (
     Candidates,
     decode_candidates,
     merge_candidates,
     rescore_candidates,
 )
-from drm_core.translation.tuning.mira import optimise_weights
-from drm_core.translation.tuning.search_width import MAX_BLEU_LOSS, WIDENING
-from drm_core.translation.tuning.weights import (
+from drm_core.nlp.translation.tuning.mira import optimise_weights
+from drm_core.nlp.translation.tuning.search_width import MAX_BLEU_LOSS, WIDENING
+from drm_core.nlp.translation.tuning.weights import (
     DIVERGENCE_MARGIN,
     TuningConfig,
     draw_tuning_sample,

@@ -8,10 +8,10 @@ import pytest
 import sklearn
 
 from drm_core import InputError
-from drm_core.reordering.estimator import EstimatorSpec
-from drm_core.reordering.estimator_tasks import fit_and_predict
-from drm_core.reordering.user_code import ImportPath
+from drm_core.nlp.reordering.estimator import EstimatorSpec
+from drm_core.nlp.reordering.estimator_tasks import fit_and_predict
 from drm_core.reporting.rendering import write_texts
+from drm_core.utils.user_code import ImportPath
 
 PAIRS = pd.DataFrame({"sentence": range(40), "a": list("xy") * 20, "b": list("uuvv") * 10})
 FEATURES = "def compute(pairs):\n    {}\n    return pairs[COLUMNS]\n"

@@ -8,10 +8,10 @@ import pytest
 from support import write_lines
 
 from drm_core import InputError, Settings
-from drm_core.corpus.reading import ParallelLines, read_corpus
-from drm_core.corpus.synthetic import generate_demo
-from drm_core.corpus.validation import check_parallel_text, check_text
 from drm_core.io.text import read_lines
+from drm_core.nlp.corpus.reading import ParallelLines, read_corpus
+from drm_core.nlp.corpus.synthetic import generate_demo
+from drm_core.nlp.corpus.validation import check_parallel_text, check_text
 from drm_core.pipeline.in_process import compute_in_process
 from drm_core.pipeline.store import Store
 from drm_core.studies.reordering.tasks.data import DataPlan

@@ -40,8 +40,8 @@ def decode_input(
     """Translate tokenised lines from standard input with a Moses model."""
     from drm_core.cli.moses_model import load_translator
     from drm_core.io.text import stream_lines
+    from drm_core.nlp.translation.moses.streaming import map_lines
     from drm_core.pipeline.workers import get_core_count
-    from drm_core.translation.moses.streaming import map_lines
     from drm_core.utils.directories import resolve_cache_directory
 
     moses_ini, nbest = moses_ini.expanduser(), nbest and (nbest[0].expanduser(), nbest[1])

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from drm_core.io.limits import DEFAULT_POP_LIMITS
+from drm_core.nlp.translation.moses.arpa import load_language_model
+from drm_core.nlp.translation.moses.config import read_config
+from drm_core.nlp.translation.moses.loading import load_phrases, load_rules
+from drm_core.nlp.translation.moses.translator import MosesTranslator
 from drm_core.pipeline.in_process import compute_in_process
 from drm_core.pipeline.store import Store
 from drm_core.pipeline.tasks import create_task, hash_path
-from drm_core.translation.moses.arpa import load_language_model
-from drm_core.translation.moses.config import read_config
-from drm_core.translation.moses.loading import load_phrases, load_rules
-from drm_core.translation.moses.translator import MosesTranslator
 
 
 def load_translator(

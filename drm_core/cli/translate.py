@@ -15,7 +15,7 @@ from drm_core.cli.console import exit_on_error
 from drm_core.utils.errors import InputError
 
 if TYPE_CHECKING:
-    from drm_core.translation.system import TranslationSystem
+    from drm_core.nlp.translation.serving.system import TranslationSystem
 
 
 def translate_input(
@@ -53,8 +53,8 @@ def translate_input(
 ) -> None:
     """Translate standard input, one sentence on each line, with a system of a finished run."""
     from drm_core.io.text import stream_lines
-    from drm_core.translation.system import BATCH_SIZE
-    from drm_core.translation.system_format import MANIFEST, check_destination
+    from drm_core.nlp.translation.serving.system import BATCH_SIZE
+    from drm_core.nlp.translation.serving.system_format import MANIFEST, check_destination
 
     overrides: dict[str, Any] = dict(batched(parameters or [], 2, strict=True))
     with exit_on_error():
@@ -93,7 +93,7 @@ def _open_input() -> Any:
 def _load_saved_system(
     directory: Path, name: str | None, run: int | None, trust_code: bool, overrides: dict[str, Any]
 ) -> TranslationSystem:
-    from drm_core.translation.system import TranslationSystem
+    from drm_core.nlp.translation.serving.system import TranslationSystem
 
     if run is not None or overrides.keys() - {"parser_model", "encoder", "device"}:
         raise InputError("A saved system takes no --run, and -p parser_model, encoder or device.")
@@ -111,8 +111,8 @@ def _open_run_system(
     overrides: dict[str, Any],
     has_trees: bool,
 ) -> TranslationSystem:
-    from drm_core.reordering.catalogue import BASELINE
-    from drm_core.reordering.stored_estimator import TRUST_ADVICE
+    from drm_core.nlp.reordering.catalogue import BASELINE
+    from drm_core.nlp.reordering.stored_estimator import TRUST_ADVICE
     from drm_core.studies.reordering.study import Study
     from drm_core.studies.reordering.translation_systems import build_system, has_parser
     from drm_core.studies.reordering.untrusted_runs import remove_unfitted_classifiers

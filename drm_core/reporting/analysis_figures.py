@@ -173,7 +173,7 @@ def _draw_probability(
     chart: Chart, axes: Axes, analysis: Analysis, x: str, y: str, wording: Wording
 ) -> str:
     curve, gains = analysis.compute_improvement_curve(x, y), analysis.compute_gains(x, y)
-    axes.plot(curve["cl_imp"], curve["chance"], color=BLUE)
+    axes.plot(curve["cl_imp"], curve["probability"], color=BLUE)
     caption = (
         f"Each tick is a pair of systems: at 1 if the one with the better {wording.get_label(x)} "
         f"has the better {wording.get_label(y)}, and otherwise at 0."

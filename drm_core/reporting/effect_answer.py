@@ -48,7 +48,7 @@ def decide_verdict(writer: SlopeWriter) -> tuple[Verdict, str]:
     """Return the verdict and the answer's first sentence."""
     effects, x, y, _ = writer
     top, shape = effects.select_answer_range(x, y), effects.fit_shape(x, y)
-    benefit = top.estimate_benefit(x, y)
+    benefit = top.estimate_signed_slope(x, y)
     if {x, y} & effects.unknown_direction:
         return "undecided", ""
     if np.isnan(benefit.p) or effects.is_trend_only(x, y):
@@ -62,7 +62,7 @@ def decide_verdict(writer: SlopeWriter) -> tuple[Verdict, str]:
         is_small = total < _SMALL_FRACTION * np.nanmean(top.extrinsic[y].means)
         return "yes", "Yes, a little." if is_small and find_translation_metric(y) else "Yes."
     is_negligible = benefit.high < _compute_relevant_slope(writer)
-    if shape.kind == "plateau" and shape.parts[0].estimate_benefit(x, y).value > 0:
+    if shape.kind == "plateau" and shape.parts[0].estimate_signed_slope(x, y).value > 0:
         if is_negligible:
             return "negligible", "Not any more: the gain has levelled off."
         return "yes", "Yes, but the gain levels off."

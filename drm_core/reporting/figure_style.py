@@ -18,10 +18,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from drm_core.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.reporting.attachment import attach_files, is_building_report
 from drm_core.reporting.fonts import DEFAULT_FAMILY, assign_fonts, describe_missing_glyphs
-from drm_core.reporting.label_placement import PointLabels, place_labels
+from drm_core.reporting.label_placement import PointLabels, draw_labels
 from drm_core.reporting.text import show_note
 
 BLUE, ORANGE, GREEN, RED, *_ = sns.color_palette("colorblind")
@@ -113,7 +113,7 @@ def create_chart(name: str, caption: str, width: float, height: float) -> Iterat
         if chart.labels:
             chart.figure.draw_without_rendering()
             chart.figure.set_layout_engine("none")
-            place_labels(chart.figure, chart.labels)
+            draw_labels(chart.figure, chart.labels)
             missing_characters = assign_fonts(chart.figure)
     if missing_characters:
         note = describe_missing_glyphs(missing_characters)

@@ -142,7 +142,7 @@ def _measure_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
-def place_labels(figure: Figure, label_sets: list[PointLabels]) -> None:
+def draw_labels(figure: Figure, label_sets: list[PointLabels]) -> None:
     """Draw every label. Names that do not fit become numbers, with a key below the figure."""
     key_names: list[str] = []
     for labels in label_sets:

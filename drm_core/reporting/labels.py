@@ -2,7 +2,7 @@
 
 import math
 
-from drm_core.metrics import registry
+from drm_core.nlp.metrics import registry
 
 METRICS = {
     "accuracy": "accuracy",

@@ -42,7 +42,7 @@ def describe_detectable_gain(
     effects: Effects, power: pd.DataFrame, x: str, y: str, wording: Wording
 ) -> str:
     """Answer "how much better must `x` be?"; empty unless the slope supports an answer."""
-    benefit = effects.select_answer_range(x, y).estimate_benefit(x, y)
+    benefit = effects.select_answer_range(x, y).estimate_signed_slope(x, y)
     rows = select_rows(power, x, y)
     if not (benefit.is_significant and benefit.value > 0 and (rows["min_difference"] > 0).all()):
         return ""

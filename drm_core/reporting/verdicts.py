@@ -57,7 +57,7 @@ def describe_ceiling(
     opening = f"This experiment cannot rank the {parts} by {name}"
     if not reliability.compute_noise():
         return f"{opening}: they all score the same."
-    run_factor, sentence_factor = reliability.find_remedy()
+    run_factor, sentence_factor = reliability.compute_size_factors()
     run_count = run_factor * int(np.median(analysis.select_sample(metric).scores[0].run_counts))
     needs = [f"{run_count} {runs} of each system"] * (run_factor > 1)
     needs += [f"{sentence_factor} times as many test sentences"] * (sentence_factor > 1)

@@ -232,7 +232,7 @@ class Analysis:
         grid = np.linspace(0, gains.cl_imp.max(), 60)
         chosen = create_rng(self.seed, "pairs").permutation(len(gains.a))[:MAX_CURVE_PAIRS]
         steepness = fit_win_curve(gains.cl_imp[chosen], gains.mt_imp[chosen] > 0)
-        curve = pd.DataFrame({"cl_imp": grid, "chance": expit(steepness * grid)})
+        curve = pd.DataFrame({"cl_imp": grid, "probability": expit(steepness * grid)})
         pairs = gains.a[chosen], gains.b[chosen]
         if (resampled := self._resample(sample, x, y)) is None:
             weights = draw_pair_weights(np.arange(len(sample.indices)), np.array(pairs))

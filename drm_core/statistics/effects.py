@@ -184,7 +184,7 @@ class Effects:
         """Fit the line through all checkpoints, which includes their trend over training."""
         return fit_line(self.select_pooled_sample(intrinsic, extrinsic))
 
-    def estimate_benefit(self, intrinsic: str, extrinsic: str) -> Estimate:
+    def estimate_signed_slope(self, intrinsic: str, extrinsic: str) -> Estimate:
         """The slope, signed so that it is positive if a better component gives a better system."""
         sign = self.get_sign(intrinsic) * self.get_sign(extrinsic)
         return self.fit_line(intrinsic, extrinsic).slope.scale(sign)

@@ -154,7 +154,7 @@ def fit_run_tests(sample: Sample, slope: float, counts: Sequence[int]) -> list[P
     return tests
 
 
-def _compute_room(effects: Effects, x: str, best_score: float) -> float:
+def _compute_max_gain(effects: Effects, x: str, best_score: float) -> float:
     """Return the distance from the best system to `best_score`, on the scale of the fit."""
     sign = effects.get_sign(x)
     best_observed = sign * np.nanmax(sign * effects.intrinsic[x].means)
@@ -171,9 +171,9 @@ def _list_rows(
     test_sizes: Sequence[int],
     run_counts: Sequence[int],
 ) -> Iterator[dict[str, Any]]:
-    room, is_log = _compute_room(effects, x, best_score), effects.is_logarithmic(x)
+    max_gain, is_log = _compute_max_gain(effects, x, best_score), effects.is_logarithmic(x)
     effects = effects.select_answer_range(x, y)
-    sample, benefit = effects.select_sample(x, y), effects.estimate_benefit(x, y)
+    sample, benefit = effects.select_sample(x, y), effects.estimate_signed_slope(x, y)
     has_segments = sample.scores[1].resampled is not None
     designs = (
         [(size, 1) for size in test_sizes] if has_segments else [(None, n) for n in run_counts]
@@ -189,19 +189,19 @@ def _list_rows(
     for (size, count), test in zip(designs, tests, strict=True):
         gain, low, high = test.estimate_min_gain(benefit) if test else np.full(3, np.nan)
         # Without a certain slope, the systems compared are as far apart as those measured.
-        distance = np.fmin(gain, room) if np.isfinite(high) else span
+        distance = np.fmin(gain, max_gain) if np.isfinite(high) else span
         yield {
             "intrinsic": x,
             "extrinsic": y,
             "test_size": size,
             "run_count": count,
             "min_difference": test.compute_min_difference(distance) if test else np.nan,
-            "min_gain": np.nan if gain > room else gain,
-            "min_gain_low": np.nan if low > room else low,
-            "min_gain_high": np.nan if low > room else np.inf if high > room else high,
+            "min_gain": np.nan if gain > max_gain else gain,
+            "min_gain_low": np.nan if low > max_gain else low,
+            "min_gain_high": np.nan if low > max_gain else np.inf if high > max_gain else high,
             "scale": "log" if is_log else "linear",
-            "room": room,
-            "exceeds_room": None if np.isnan(gain + room) else gain > room,
+            "room": max_gain,
+            "exceeds_room": None if np.isnan(gain + max_gain) else gain > max_gain,
             "exceeds_span": None if np.isnan(gain) else gain > span,
         }
 
@@ -215,7 +215,7 @@ def compute_power_table(
     """Return power.csv: a row for each test size or, without segments, for each number of runs.
 
     `best_scores` maps an intrinsic metric to its limit, such as 100 for accuracy in points; `room`
-    is the distance from the best system to it. A gain beyond `room` is out of reach, and `min_gain`
+    is the distance from the best system to it. A gain beyond that is out of reach, and `min_gain`
     is then NaN. `min_gain_high` is infinite if it is out of reach, or if the slope may be zero.
     """
     rows = [

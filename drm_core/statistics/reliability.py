@@ -42,7 +42,7 @@ class Reliability(NamedTuple):
     def is_undetectable(self) -> bool:
         return self.signal <= _MIN_SIGNAL * self.compute_noise()
 
-    def find_remedy(self) -> tuple[int, int]:
+    def compute_size_factors(self) -> tuple[int, int]:
         """The smallest factors for runs and sentences that rank; a bound if `is_undetectable`."""
         signal = max(self.signal, _MIN_SIGNAL * self.compute_noise())
         options = [(a, b) for a in (1, *_FACTORS) for b in (1, *_FACTORS)][1:]

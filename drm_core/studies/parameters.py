@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from drm_core.corpus.reading import infer_languages
 from drm_core.io.languages import get_base_language, parse_language_tag
 from drm_core.io.text import read_text
-from drm_core.metrics.tokenisers import BleuTokenizer
+from drm_core.nlp.corpus.reading import infer_languages
+from drm_core.nlp.metrics.tokenisers import BleuTokenizer
 from drm_core.studies.migration import migrate_values
 from drm_core.studies.parameter_text import parse_value
 from drm_core.utils.directories import get_bundled_directory, resolve_cache_directory

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from types import ModuleType
 
-from drm_core.corpus.tokenising import tokenise_lines
+from drm_core.nlp.corpus.tokenising import tokenise_lines
+from drm_core.nlp.syntax.dependency import spacy_parser, stanza_parser
+from drm_core.nlp.syntax.dependency.parser_models import locate_spacy_model, locate_stanza_model
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_path
-from drm_core.syntax.dependency import spacy_parser, stanza_parser
-from drm_core.syntax.dependency.parser_models import locate_spacy_model, locate_stanza_model
 
 SHARD_LINES = 2000  # fixed, so that results do not depend on `jobs`
 _PARSERS = {

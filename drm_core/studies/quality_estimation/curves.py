@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from drm_core.nlp.syntax.constituency.parseval import compute_f1
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.contrasts import estimate_contrasts
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.resampling import resample_scores
 from drm_core.studies.quality_estimation.scores import SystemScores
-from drm_core.syntax.constituency.parseval import compute_f1
 from drm_core.utils.arrays import Array
 
 

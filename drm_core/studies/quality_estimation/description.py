@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from drm_core.estimation.catalogue import HIGH, LOW, MEAN, RANDOM, RANDOM_NO_WORDS, WMT
-from drm_core.estimation.partition import TRAIN
 from drm_core.io.languages import get_language_name
+from drm_core.nlp.estimation.catalogue import HIGH, LOW, MEAN, RANDOM, RANDOM_NO_WORDS, WMT
+from drm_core.nlp.estimation.partition import TRAIN
 from drm_core.reporting.labels import get_label
 from drm_core.reporting.tables import Column
 from drm_core.statistics.predictions import RESAMPLES

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from drm_core.estimation.catalogue import SIDES
+from drm_core.nlp.estimation.catalogue import SIDES
+from drm_core.nlp.syntax.constituency.treebank import read_treebank, split_treebank
 from drm_core.studies.quality_estimation.tasks import QualityPlan, list_train_sizes
-from drm_core.syntax.constituency.treebank import read_treebank, split_treebank
 
 # CPU seconds, from the stage times of qe-en-fr.
 _SECONDS_PER_TRAINING_TREE, _SECONDS_PER_PARSE, _SECONDS_PER_SEGMENT_PAIR = 8e-3, 5e-3, 1.2e-8

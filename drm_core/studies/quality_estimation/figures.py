@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from drm_core.estimation.catalogue import (
+from drm_core.nlp.estimation.catalogue import (
     HIGH,
     LENGTH,
     LENGTH_AND_WORDS,

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from drm_core.estimation.catalogue import (
+from drm_core.io.limits import MAX_SEGMENTS
+from drm_core.nlp.estimation.catalogue import (
     LENGTH,
     LENGTH_AND_WORDS,
     MEAN,
@@ -14,7 +15,6 @@ from drm_core.estimation.catalogue import (
     WMT,
     WORDS,
 )
-from drm_core.io.limits import MAX_SEGMENTS
 from drm_core.reporting.answer import Answer, Verdict
 from drm_core.reporting.effect_answer import POWER_RATIO
 from drm_core.reporting.effect_findings import describe_effect

@@ -5,32 +5,32 @@ from pathlib import Path
 
 import pandas as pd
 
-from drm_core.corpus.opus import FRENCH_NEWS, fetch_release
-from drm_core.corpus.reading import ParallelLines, read_corpus
-from drm_core.corpus.validation import check_parallel_text, check_text
-from drm_core.estimation import partition, public_data
-from drm_core.estimation.baseline import (
+from drm_core.nlp.corpus.opus import FRENCH_NEWS, fetch_release
+from drm_core.nlp.corpus.reading import ParallelLines, read_corpus
+from drm_core.nlp.corpus.validation import check_parallel_text, check_text
+from drm_core.nlp.estimation import partition, public_data
+from drm_core.nlp.estimation.baseline import (
     append_columns,
     compute_baseline_features,
     compute_length_features,
     encode_texts,
 )
-from drm_core.estimation.catalogue import LENGTH, SIDES, WMT, WMT_AND_SCORES
-from drm_core.estimation.segments import (
+from drm_core.nlp.estimation.catalogue import LENGTH, SIDES, WMT, WMT_AND_SCORES
+from drm_core.nlp.estimation.segments import (
     ReadOptions,
     Segments,
     compute_labels,
     join_shards,
     read_segments,
 )
-from drm_core.estimation.synthetic import QualityDemo, generate_quality_demo
-from drm_core.metrics.registry import METRICS
-from drm_core.metrics.tokenisers import select_tokenizer
+from drm_core.nlp.estimation.synthetic import QualityDemo, generate_quality_demo
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.metrics.tokenisers import select_tokenizer
+from drm_core.nlp.syntax.constituency.treebank import read_treebank, split_treebank
+from drm_core.nlp.syntax.dependency.conllu_trees import join_spaced_words
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_array, hash_path
 from drm_core.studies.quality_estimation.settings import MLQE_PE, SYNTHETIC, QualitySettings
 from drm_core.studies.shards import plan_tokenisation
-from drm_core.syntax.constituency.treebank import read_treebank, split_treebank
-from drm_core.syntax.dependency.conllu_trees import join_spaced_words
 from drm_core.utils.errors import InputError
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from drm_core.estimation.catalogue import (
+from drm_core.nlp.estimation.catalogue import (
     HIGH,
     LOW,
     ONE_CYCLE,
@@ -13,10 +13,10 @@ from drm_core.estimation.catalogue import (
     RANDOM,
     RANDOM_NO_WORDS,
 )
+from drm_core.nlp.syntax.constituency.parseval import compute_f1
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import TaskOutput
 from drm_core.studies.quality_estimation.tasks import SEGMENTS, ParserSpec, QualityPlan
-from drm_core.syntax.constituency.parseval import compute_f1
 from drm_core.utils.arrays import Array
 
 _COLUMNS = """language train_size cycles f1 failed dev_f1 failed_segments failed_segments_percent

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from drm_core.estimation.catalogue import MEAN, PAPER_SCORES
-from drm_core.estimation.partition import TEST, Partition
-from drm_core.estimation.validation import Fit
+from drm_core.nlp.estimation.catalogue import MEAN, PAPER_SCORES
+from drm_core.nlp.estimation.partition import TEST, Partition
+from drm_core.nlp.estimation.validation import Fit
 from drm_core.statistics.predictions import RESAMPLES, PredictionScores, StudentEstimate
 from drm_core.statistics.significance import ALPHA, adjust_holm
 from drm_core.utils.arrays import Array

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from drm_core.estimation.catalogue import SIDES
-from drm_core.estimation.public_data import MLQE_PE_SHA256, TREEBANK_NAMES
+from drm_core.nlp.estimation.catalogue import SIDES
+from drm_core.nlp.estimation.public_data import MLQE_PE_SHA256, TREEBANK_NAMES
 from drm_core.studies.parameters import Count, File, Parameters, resolve_path
 from drm_core.utils.errors import InputError
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from drm_core.estimation.catalogue import MEAN, WMT
-from drm_core.estimation.partition import SPLIT_NAMES, TEST, Partition
-from drm_core.estimation.segments import list_segment_files
 from drm_core.io.tables import format_csv
+from drm_core.nlp.estimation.catalogue import MEAN, WMT
+from drm_core.nlp.estimation.partition import SPLIT_NAMES, TEST, Partition
+from drm_core.nlp.estimation.segments import list_segment_files
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import TaskOutput, hash_file, hash_path
 from drm_core.statistics.resampling import RESAMPLES

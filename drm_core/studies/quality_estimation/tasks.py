@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drm_core.estimation import forests
-from drm_core.estimation.catalogue import (
+from drm_core.io.limits import MAX_TOKENS
+from drm_core.nlp.estimation import forests
+from drm_core.nlp.estimation.catalogue import (
     MEAN,
     RANDOM,
     RANDOM_NO_WORDS,
@@ -15,16 +16,15 @@ from drm_core.estimation.catalogue import (
     Catalogue,
     SystemSpec,
 )
-from drm_core.estimation.regression import fit_line, fit_system
-from drm_core.io.limits import MAX_TOKENS
+from drm_core.nlp.estimation.regression import fit_line, fit_system
+from drm_core.nlp.syntax.constituency.heads import HEAD_RULES
+from drm_core.nlp.syntax.constituency.parser import parse_sentences
+from drm_core.nlp.syntax.constituency.random_trees import generate_random_trees
+from drm_core.nlp.syntax.constituency.training import train_parser
+from drm_core.nlp.syntax.dependency.conllu_trees import read_trees
 from drm_core.pipeline.tasks import TaskOutput, create_task, hash_array, hash_path
 from drm_core.studies.quality_estimation.inputs import QualityInputs
 from drm_core.studies.shards import locate_parser, plan_parsing
-from drm_core.syntax.constituency.heads import HEAD_RULES
-from drm_core.syntax.constituency.parser import parse_sentences
-from drm_core.syntax.constituency.random_trees import generate_random_trees
-from drm_core.syntax.constituency.training import train_parser
-from drm_core.syntax.dependency.conllu_trees import read_trees
 
 SEGMENTS = "segments"  # a text to parse, like a treebank's "dev" and "test"
 _SHARD_SIZE = 3000

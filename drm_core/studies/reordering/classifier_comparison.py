@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from drm_core.metrics.registry import METRICS
-from drm_core.reordering.catalogue import BASELINE, RICH, TABLE_4
-from drm_core.reordering.curve import BOTH_PAIR_TYPES, CURVE
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.reordering.catalogue import BASELINE, RICH, TABLE_4
+from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES, CURVE
 from drm_core.reporting.effect_figures import Controls, plot_effect
 from drm_core.reporting.figure_style import Chart
 from drm_core.reporting.labels import get_label

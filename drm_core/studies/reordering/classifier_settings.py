@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
-from drm_core.reordering.catalogue import BASELINE, FEATURE_SETS, RICH, TABLE_4
-from drm_core.reordering.ladder import RUNGS
+from drm_core.nlp.reordering.catalogue import BASELINE, FEATURE_SETS, RICH, TABLE_4
+from drm_core.nlp.reordering.controls import LADDER
 from drm_core.utils.errors import InputError
 
 CUSTOM, EXTERNAL, NEURAL = "custom", "external", "neural"
 IMPORT_PATH = r"^[\w.]+:[\w.]+$"
 # A system's name is part of its file names in translations/, beside `reference` and `source`.
-_RESERVED_NAMES = {BASELINE, RICH, *TABLE_4, *RUNGS, "reference", "source"}
+_RESERVED_NAMES = {BASELINE, RICH, *TABLE_4, *LADDER, "reference", "source"}
 
 
 def check_system_name(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drm_core.corpus.splitting import Corpus
+from drm_core.nlp.corpus.splitting import Corpus
 from drm_core.pipeline.tasks import Task
 from drm_core.studies.reordering.settings import Settings
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from drm_core.corpus.splitting import SPLITS
-from drm_core.reordering.orientation import IN_ORDER, SWAPPED, UNDEFINED
-from drm_core.reordering.pairs import PAIR_TYPES
-from drm_core.syntax.dependency.trees import ROOT
+from drm_core.nlp.corpus.splitting import SPLITS
+from drm_core.nlp.reordering.orientation import IN_ORDER, SWAPPED, UNDEFINED
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.syntax.dependency.trees import ROOT
 from drm_core.utils.arrays import Array
 
 if TYPE_CHECKING:

@@ -1,9 +1,9 @@
 """How a report describes the experiment: its data, its terms and its method."""
 
-from drm_core.corpus.splitting import Corpus
-from drm_core.reordering.catalogue import TABLE_4
-from drm_core.reordering.curve import BOTH_PAIR_TYPES
-from drm_core.reordering.words import count_folded_prepositions
+from drm_core.nlp.corpus.splitting import Corpus
+from drm_core.nlp.reordering.catalogue import TABLE_4
+from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES
+from drm_core.nlp.reordering.words import count_folded_prepositions
 from drm_core.reporting.effect_tables import TERMS
 from drm_core.reporting.labels import get_label
 from drm_core.studies.reordering.names import format_language_pair, get_corpus_name

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from drm_core.corpus.splitting import SPLITS, Corpus
 from drm_core.io.languages import get_language_name
+from drm_core.nlp.corpus.splitting import SPLITS, Corpus
 from drm_core.pipeline.progress import format_duration
 from drm_core.pipeline.store import Store
 from drm_core.pipeline.tasks import Task, call_function

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from drm_core.reordering.catalogue import TABLE_4
-from drm_core.reordering.curve import (
+from drm_core.nlp.reordering.catalogue import TABLE_4
+from drm_core.nlp.reordering.curve import (
     BOTH_PAIR_TYPES,
     CURVE,
     CURVE_CONSTANT,
     CURVE_ORACLE,
     CURVE_TOP,
 )
-from drm_core.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.power import compute_power_table
 from drm_core.statistics.resampling import Scores

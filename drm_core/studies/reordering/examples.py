@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from drm_core.reordering.catalogue import BASELINE
+from drm_core.nlp.reordering.catalogue import BASELINE
 from drm_core.reporting.tables import show_table
 from drm_core.reporting.text import show_note
 from drm_core.studies.reordering.columns import COLUMNS

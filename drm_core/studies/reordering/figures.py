@@ -5,9 +5,9 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.ticker import MaxNLocator
 
-from drm_core.reordering.catalogue import BASELINE
-from drm_core.reordering.curve import CURVE_CONSTANT, CURVE_ORACLE
-from drm_core.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.reordering.catalogue import BASELINE
+from drm_core.nlp.reordering.curve import CURVE_CONSTANT, CURVE_ORACLE
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.reporting.effect_figures import Controls, plot_effect
 from drm_core.reporting.figure_style import (
     BLUE,

@@ -4,10 +4,15 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from drm_core.reordering.catalogue import BASELINE, RICH, TABLE_4
-from drm_core.reordering.curve import BOTH_PAIR_TYPES, CURVE_CONSTANT, CURVE_ORACLE, CURVE_STRONGEST
-from drm_core.reordering.ladder import CONSTANT, RUNGS, TRAINED
-from drm_core.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.reordering.catalogue import BASELINE, RICH, TABLE_4
+from drm_core.nlp.reordering.controls import CONSTANT, LADDER, TRAINED
+from drm_core.nlp.reordering.curve import (
+    BOTH_PAIR_TYPES,
+    CURVE_CONSTANT,
+    CURVE_ORACLE,
+    CURVE_STRONGEST,
+)
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.reporting.answer import Answer
 from drm_core.reporting.effect_answer import build_answer
 from drm_core.reporting.effect_findings import describe_effect, describe_effects
@@ -97,7 +102,7 @@ def describe_findings(study: Study) -> list[str]:
         findings.append(_describe_controls(study))
     if headline := select_headline(study):
         findings += describe_effects(*headline, "bleu")
-    if study.has_systems(RUNGS):
+    if study.has_systems(LADDER):
         findings.append(describe_ladder(study))
     return findings
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from drm_core.metrics.registry import METRICS
-from drm_core.reordering.catalogue import TABLE_4
-from drm_core.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.reordering.catalogue import TABLE_4
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.predictors import compute_agreement_grid
 from drm_core.studies.reordering.system_tables import EXTRINSIC, INTRINSIC, LOWER_IS_BETTER

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from drm_core.nlp.reordering.catalogue import TABLE_4
+from drm_core.nlp.reordering.controls import LADDER
+from drm_core.nlp.reordering.neural.encoder import pin_encoder
 from drm_core.pipeline.tasks import hash_file
-from drm_core.reordering.catalogue import TABLE_4
-from drm_core.reordering.ladder import RUNGS
-from drm_core.reordering.neural.encoder import pin_encoder
 from drm_core.reporting.page import Report
 from drm_core.reporting.provenance import describe_provenance
 from drm_core.studies.reordering import classifier_comparison, description
@@ -33,7 +33,7 @@ def _hash_resources(study: Study) -> dict[str, str]:
 
 
 def build_report(study: Study) -> Report:
-    has_paper, has_ladder = study.has_systems(TABLE_4), study.has_systems(RUNGS)
+    has_paper, has_ladder = study.has_systems(TABLE_4), study.has_systems(LADDER)
     has_own = bool(classifier_comparison.list_user_systems(study))
     notebooks = ["8-own-classifiers"] * has_own + ["0-answer"] * bool(study.family_effects)
     notebooks += ["5-correlation", "6-threshold"] * has_paper + ["7-ladder"] * has_ladder

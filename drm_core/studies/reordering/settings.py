@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from drm_core.corpus.splitting import SPLITS
 from drm_core.io.limits import MAX_NBEST, MAX_POP_LIMIT, MAX_TOKENS
+from drm_core.nlp.corpus.splitting import SPLITS
 from drm_core.studies.parameters import Count, Directory, File, Natural, Parameters, resolve_path
 from drm_core.studies.reordering.classifier_settings import Classifiers
 from drm_core.utils.errors import InputError
@@ -21,7 +21,7 @@ def _wrap_in_list(value: Any) -> Any:
 
 
 def _check_decoder(name: str) -> str:
-    from drm_core.translation.model_builders import MODEL_BUILDERS  # slow to import
+    from drm_core.nlp.translation.model_builders import MODEL_BUILDERS  # slow to import
 
     if name not in MODEL_BUILDERS:
         raise ValueError(f"expected one of {', '.join(MODEL_BUILDERS)}")

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from drm_core.corpus.splitting import SPLITS, Corpus
-from drm_core.metrics.registry import METRICS
+from drm_core.nlp.corpus.splitting import SPLITS, Corpus
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.reordering.catalogue import BASELINE
+from drm_core.nlp.reordering.estimator import FeatureFunction
+from drm_core.nlp.reordering.evaluation import ClassifierScores as Evaluation
+from drm_core.nlp.reordering.evaluation import choose_intrinsic
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.reordering.resampling import resample_evaluations
 from drm_core.pipeline.in_process import compute_in_process
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import TaskOutput, create_task
-from drm_core.reordering.catalogue import BASELINE
-from drm_core.reordering.estimator import FeatureFunction
-from drm_core.reordering.evaluation import Evaluation, choose_intrinsic
-from drm_core.reordering.pairs import PAIR_TYPES
-from drm_core.reordering.resampling import resample_evaluations
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.predictors import compare_predictors
@@ -42,8 +43,8 @@ from drm_core.utils.errors import InputError
 from drm_core.utils.vocabulary import decode_tokens
 
 if TYPE_CHECKING:
+    from drm_core.nlp.translation.serving.system import TranslationSystem
     from drm_core.reporting.page import Report
-    from drm_core.translation.system import TranslationSystem
 
 MIN_TEST_SENTENCES = 10
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from drm_core.metrics.registry import METRICS
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.reordering.catalogue import BASELINE, NUMBERS, RICH, TABLE_4
+from drm_core.nlp.reordering.controls import CONSTANT, LADDER
+from drm_core.nlp.reordering.curve import CURVE_STRONGEST
+from drm_core.nlp.reordering.evaluation import ClassifierScores as Evaluation
 from drm_core.pipeline.tasks import TaskOutput
-from drm_core.reordering.catalogue import BASELINE, NUMBERS, RICH, TABLE_4
-from drm_core.reordering.curve import CURVE_STRONGEST
-from drm_core.reordering.evaluation import Evaluation
-from drm_core.reordering.ladder import CONSTANT, RUNGS
 from drm_core.statistics.contrasts import estimate_differences
 from drm_core.statistics.resampling import Scores
 from drm_core.statistics.significance import adjust_holm, compute_spreads
@@ -133,13 +133,13 @@ def build_significance_table(study: Study) -> pd.DataFrame:
 
 
 def build_ladder_table(study: Study) -> pd.DataFrame:
-    if not study.has_systems(RUNGS):
+    if not study.has_systems(LADDER):
         raise InputError("The ladder needs `ladder: true`, and all its rungs among `systems`.")
     means = study.system_means
-    families = pd.Series("ladder", means.index).where(means["system"].isin(RUNGS[1:]))
+    families = pd.Series("ladder", means.index).where(means["system"].isin(LADDER[1:]))
     columns = {
         **estimate_bleu_gains(study, "gain_over_constant", CONSTANT),
         **_adjust_p_values(study, study.scoring.plan_p_values("bleu", CONSTANT), families),
     }
-    rungs = means.assign(**columns).set_index("system").loc[RUNGS]
+    rungs = means.assign(**columns).set_index("system").loc[LADDER]
     return rungs[["kind", *INTRINSIC, "bleu", *columns]].reset_index()

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from drm_core.corpus.tokenising import lowercase_text
+from drm_core.nlp.corpus.tokenising import lowercase_text
+from drm_core.nlp.reordering.catalogue import BASELINE
+from drm_core.nlp.reordering.neural.encoder import pin_encoder
+from drm_core.nlp.translation.model_builders import build_model_index
+from drm_core.nlp.translation.serving.source_analysis import SourceSettings, TreeSource
+from drm_core.nlp.translation.serving.system import TranslationSystem, create_missing_tree_error
+from drm_core.nlp.translation.serving.system_format import SystemData
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task
-from drm_core.reordering.catalogue import BASELINE
-from drm_core.reordering.neural.encoder import pin_encoder
 from drm_core.studies.reordering.classifier_settings import NEURAL
 from drm_core.studies.reordering.tasks.data import HELD_OUT
 from drm_core.studies.reordering.tasks.selection import SELECTION_RUN, load_tuning_bleu
 from drm_core.studies.reordering.tasks.standard_scores import plan_postprocessing
-from drm_core.translation.model_builders import build_model_index
-from drm_core.translation.source_analysis import SourceSettings, TreeSource
-from drm_core.translation.system import TranslationSystem, create_missing_tree_error
-from drm_core.translation.system_format import SystemData
 from drm_core.utils.errors import InputError
 from drm_core.utils.vocabulary import decode_tokens
 

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from drm_core.nlp.syntax.dependency.trees import ROOT
 from drm_core.reporting.figure_style import COLOURS, GREY, Chart, create_chart
 from drm_core.studies.reordering.data_tables import Example
-from drm_core.syntax.dependency.trees import ROOT
 from drm_core.utils.arrays import Array
 
 _INCHES_PER_LETTER = 0.09

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from drm_core.reordering.catalogue import BASELINE
+from drm_core.nlp.reordering.catalogue import BASELINE
 from drm_core.studies.reordering.classifier_settings import CUSTOM
 from drm_core.studies.reordering.study import Study
 from drm_core.studies.reordering.tasks.user_classifiers import is_fitted, list_user_classifiers

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from drm_core.metrics.registry import METRICS
+from drm_core.nlp.metrics.registry import METRICS
 from drm_core.statistics.baseline import compare_with_baselines
 from drm_core.statistics.resampling import Scores, average_runs
 from drm_core.statistics.samples import Sample, select_sample

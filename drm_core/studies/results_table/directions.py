@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drm_core.io.table_formats import normalise_heading
-from drm_core.metrics.registry import METRICS
+from drm_core.nlp.metrics.registry import METRICS
 from drm_core.reporting.wording import Wording
 from drm_core.studies.results_table.options import TableOptions
 from drm_core.utils.arrays import Array

@@ -19,7 +19,7 @@ from drm_core.studies.results_table.study import MIN_SAMPLED_SYSTEMS, ResultsTab
 def describe_win_rates(results: ResultsTable, x: str, y: str) -> list[str]:
     """Return nothing unless a better component was found to give a better system."""
     rows, wording = select_rows(results.win_rates, x, y), results.wording
-    line, benefit = results.effects.fit_line(x, y), results.effects.estimate_benefit(x, y)
+    line, benefit = results.effects.fit_line(x, y), results.effects.estimate_signed_slope(x, y)
     if rows.empty or rows["gain"].isna().any() or not (line.is_established and benefit.value > 0):
         return []
     if results.effects.fit_shape(x, y).kind != "straight":  # the rate depends on the start

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from drm_core.io.table_formats import normalise_heading
-from drm_core.metrics.registry import METRICS
+from drm_core.nlp.metrics.registry import METRICS
 from drm_core.utils.errors import InputError
 
 Names = str | Sequence[str] | None

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drm_core.corpus.reading import read_side
-from drm_core.corpus.unspaced_text import find_unspaced_text
 from drm_core.io.languages import infer_file_language, parse_language_tag
-from drm_core.metrics.registry import METRICS
-from drm_core.metrics.sacrebleu_adapter import TextForm
-from drm_core.metrics.scoring import SegmentStatistics, expand_statistics, score_text_outputs
-from drm_core.metrics.tokenisers import select_tokenizer
+from drm_core.nlp.corpus.reading import read_side
+from drm_core.nlp.corpus.unspaced_text import find_unspaced_text
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.metrics.sacrebleu_adapter import TextForm
+from drm_core.nlp.metrics.scoring import SegmentStatistics, expand_statistics, score_text_outputs
+from drm_core.nlp.metrics.tokenisers import select_tokenizer
 from drm_core.statistics.resampling import Scores, resample_scores
 from drm_core.studies.results_table.options import TableOptions
 from drm_core.utils.arrays import Array

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from drm_core.reordering.catalogue import TABLE_4
-from drm_core.reordering.curve import BOTH_PAIR_TYPES, CURVE
-from drm_core.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.reordering.catalogue import TABLE_4
+from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES, CURVE
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.reporting.figure_style import (
     BLUE,
     COLUMN_WIDTH,

@@ -4,8 +4,8 @@ import math
 
 import pandas as pd
 
-from drm_core.reordering.curve import BOTH_PAIR_TYPES
-from drm_core.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.reporting.answer import Answer
 from drm_core.reporting.labels import format_p_value, get_label
 from drm_core.reporting.wording import format_estimate, format_number

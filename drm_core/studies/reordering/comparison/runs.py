@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from drm_core.reordering.catalogue import BASELINE, TABLE_4
+from drm_core.nlp.reordering.catalogue import BASELINE, TABLE_4
 from drm_core.reporting.run_record import hash_compared_runs
 from drm_core.statistics.contrasts import Estimate
 from drm_core.studies.base import BaseStudy

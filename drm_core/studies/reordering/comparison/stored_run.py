@@ -8,9 +8,9 @@ from typing import Any, get_args
 import pandas as pd
 
 from drm_core.io.text import read_lines
-from drm_core.reordering.catalogue import TABLE_4
-from drm_core.reordering.curve import BOTH_PAIR_TYPES
-from drm_core.reordering.evaluation import choose_intrinsic
+from drm_core.nlp.reordering.catalogue import TABLE_4
+from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES
+from drm_core.nlp.reordering.evaluation import choose_intrinsic
 from drm_core.reporting.answer import ANSWER_FILE, Verdict
 from drm_core.reporting.provenance import MACHINE_PARAMETERS
 from drm_core.reporting.run_record import PARAMETERS_FILE, read_record

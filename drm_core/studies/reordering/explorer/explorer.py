@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from drm_core.io.text import read_lines
-from drm_core.metrics.registry import METRICS
-from drm_core.reordering.catalogue import BASELINE
-from drm_core.studies.reordering.study import Study
-from drm_core.studies.reordering.translation_systems import build_system, check_run, check_system
-from drm_core.studies.reordering.untrusted_runs import remove_unfitted_classifiers
-from drm_core.translation.decoder import COPY, Decoder
-from drm_core.translation.grammar.rules import GAP, SECOND_GAP
-from drm_core.translation.pair_features import create_empty_pairs
-from drm_core.translation.system import (
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.reordering.catalogue import BASELINE
+from drm_core.nlp.translation.grammar.rules import GAP, SECOND_GAP
+from drm_core.nlp.translation.search.decoder import COPY, Decoder
+from drm_core.nlp.translation.search.pair_features import create_empty_pairs
+from drm_core.nlp.translation.serving.system import (
     Translation,
     TranslationSystem,
     mark_copied_words,
 )
+from drm_core.studies.reordering.study import Study
+from drm_core.studies.reordering.translation_systems import build_system, check_run, check_system
+from drm_core.studies.reordering.untrusted_runs import remove_unfitted_classifiers
 from drm_core.utils.arrays import Array, Ragged
 from drm_core.utils.errors import InputError
 from drm_core.utils.vocabulary import decode_tokens

@@ -8,7 +8,7 @@ from unicodedata import bidirectional
 import ipywidgets as widgets
 import pandas as pd
 
-from drm_core.reordering.catalogue import RICH
+from drm_core.nlp.reordering.catalogue import RICH
 from drm_core.reporting.tables import show_table
 from drm_core.reporting.text import NO_MATH
 from drm_core.studies.reordering.data_tables import Example

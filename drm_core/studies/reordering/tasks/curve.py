@@ -1,14 +1,14 @@
 """The learning curve's classifiers and its two controls."""
 
-from drm_core.pipeline.tasks import create_task
-from drm_core.reordering.catalogue import ClassifierSpec
-from drm_core.reordering.curve import (
+from drm_core.nlp.reordering.catalogue import ClassifierSpec
+from drm_core.nlp.reordering.controls import predict_constant, predict_oracle
+from drm_core.nlp.reordering.curve import (
     CURVE_CONSTANT,
     CURVE_ORACLE,
     CURVE_STRONGEST,
     create_curve_specs,
 )
-from drm_core.reordering.ladder import predict_constant, predict_oracle
+from drm_core.pipeline.tasks import create_task
 from drm_core.studies.reordering.tasks.data import HELD_OUT, DataPlan
 from drm_core.studies.reordering.tasks.predictors import (
     CONTROL,

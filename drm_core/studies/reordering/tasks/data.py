@@ -7,24 +7,24 @@ from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 
-from drm_core.alignment.aligner import align_direction, symmetrise_links
-from drm_core.alignment.pharaoh import read_alignment
-from drm_core.corpus.comtrans import read_comtrans
-from drm_core.corpus.extras import add_lm_text, gather_references
-from drm_core.corpus.opus import RELEASES, fetch_release
-from drm_core.corpus.reading import ParallelLines, read_corpus, read_side
-from drm_core.corpus.splitting import SPLITS, SplitRules, Tokenised, split_corpus
-from drm_core.corpus.synthetic import Demo, generate_demo
-from drm_core.corpus.validation import check_parallel_text, check_text
 from drm_core.io.limits import MAX_TOKENS
+from drm_core.nlp.alignment.aligner import align_direction, symmetrise_links
+from drm_core.nlp.alignment.pharaoh import read_alignment
+from drm_core.nlp.corpus.comtrans import read_comtrans
+from drm_core.nlp.corpus.extras import add_lm_text, gather_references
+from drm_core.nlp.corpus.opus import RELEASES, fetch_release
+from drm_core.nlp.corpus.reading import ParallelLines, read_corpus, read_side
+from drm_core.nlp.corpus.splitting import SPLITS, SplitRules, Tokenised, split_corpus
+from drm_core.nlp.corpus.synthetic import Demo, generate_demo
+from drm_core.nlp.corpus.validation import check_parallel_text, check_text
+from drm_core.nlp.reordering.exchange import identify_pairs
+from drm_core.nlp.reordering.pairs import find_pairs, label_pairs
+from drm_core.nlp.reordering.words import annotate_words
+from drm_core.nlp.syntax.dependency.conllu_trees import join_spaced_words, match_trees, read_trees
+from drm_core.nlp.syntax.dependency.wordnet import locate_wordnet
 from drm_core.pipeline.tasks import HashedArgument, Task, TaskOutput, create_task, hash_path
-from drm_core.reordering.exchange import identify_pairs
-from drm_core.reordering.pairs import find_pairs, label_pairs
-from drm_core.reordering.words import annotate_words
 from drm_core.studies.reordering.settings import Settings
 from drm_core.studies.shards import locate_parser, plan_parsing, plan_tokenisation
-from drm_core.syntax.dependency.conllu_trees import join_spaced_words, match_trees, read_trees
-from drm_core.syntax.dependency.wordnet import locate_wordnet
 from drm_core.utils.errors import InputError
 from drm_core.utils.seeds import create_rng
 

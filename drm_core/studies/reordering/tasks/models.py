@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from drm_core.language_model.kneser_ney import train_language_model
+from drm_core.nlp.language_model.kneser_ney import train_language_model
+from drm_core.nlp.translation.model_builders import MODEL_BUILDERS
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task
 from drm_core.studies.reordering.tasks.data import HELD_OUT, DataPlan
-from drm_core.translation.model_builders import MODEL_BUILDERS
 
 
 class ModelPlan(NamedTuple):

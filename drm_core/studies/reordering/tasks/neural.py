@@ -3,10 +3,10 @@
 import hashlib
 
 from drm_core.io.limits import MAX_TOKENS
+from drm_core.nlp.reordering.neural.classifier import predict_neural_swaps, train_neural_classifier
+from drm_core.nlp.reordering.neural.encoder import encode_sentences, locate_encoder
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_file
-from drm_core.reordering.neural.classifier import predict_neural_swaps, train_neural_classifier
-from drm_core.reordering.neural.encoder import encode_sentences, locate_encoder
-from drm_core.reordering.pairs import PAIR_TYPES
 from drm_core.studies.reordering.settings import Settings
 from drm_core.studies.reordering.tasks.data import HELD_OUT, DataPlan
 from drm_core.studies.reordering.tasks.predictors import EXTRA, Predictor, plan_rich

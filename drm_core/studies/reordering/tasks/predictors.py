@@ -4,11 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from drm_core.pipeline.runner import Runner
-from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_path
-from drm_core.reordering.catalogue import RICH, TABLE_4, ClassifierSpec
-from drm_core.reordering.exchange import read_probabilities
-from drm_core.reordering.ladder import (
+from drm_core.nlp.reordering.catalogue import RICH, TABLE_4, ClassifierSpec
+from drm_core.nlp.reordering.controls import (
     CONSTANT,
     ORACLES,
     SHUFFLED,
@@ -17,8 +14,11 @@ from drm_core.reordering.ladder import (
     predict_oracle,
     shuffle_probabilities,
 )
-from drm_core.reordering.maxent import predict_swaps, train_classifier
-from drm_core.reordering.pairs import PAIR_TYPES
+from drm_core.nlp.reordering.exchange import read_probabilities
+from drm_core.nlp.reordering.maxent import predict_swaps, train_classifier
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
+from drm_core.pipeline.runner import Runner
+from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_path
 from drm_core.studies.reordering.tasks.data import HELD_OUT, DataPlan
 
 # The values of the tables' column `kind`.

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drm_core.nlp.reordering.words import annotate_words
 from drm_core.pipeline.tasks import TaskOutput, create_task
-from drm_core.reordering.words import annotate_words
 from drm_core.studies.reordering.tasks.data import DataPlan
 from drm_core.studies.shards import plan_parsing
 from drm_core.utils.arrays import Array, Ragged

@@ -1,10 +1,10 @@
 """From translations to scores and significance tests."""
 
-from drm_core.metrics.scoring import score_token_outputs
-from drm_core.metrics.systems import compute_p_values, compute_system_scores
+from drm_core.nlp.metrics.scoring import score_token_outputs
+from drm_core.nlp.metrics.systems import compute_p_values, compute_system_scores
+from drm_core.nlp.reordering.catalogue import BASELINE, RICH, TABLE_4
+from drm_core.nlp.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE
 from drm_core.pipeline.tasks import TaskOutput, create_task
-from drm_core.reordering.catalogue import BASELINE, RICH, TABLE_4
-from drm_core.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE
 from drm_core.studies.reordering.tasks.systems import SystemPlan
 
 _SHARD_SEGMENTS = 4000

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from drm_core.nlp.reordering.catalogue import BASELINE
 from drm_core.pipeline.runner import Runner
-from drm_core.reordering.catalogue import BASELINE
 from drm_core.studies.reordering.tasks.predictors import CONTROL, UPPER_BOUND
 from drm_core.studies.reordering.tasks.systems import SystemPlan
 

@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from drm_core.corpus.detokenising import train_spacing_model
-from drm_core.corpus.reading import read_side
-from drm_core.corpus.recasing import train_case_model
-from drm_core.corpus.unspaced_text import remove_segmentation
-from drm_core.metrics.registry import METRICS
-from drm_core.metrics.systems import compute_system_scores
-from drm_core.metrics.tokenisers import select_tokenizer
+from drm_core.nlp.corpus.detokenising import train_spacing_model
+from drm_core.nlp.corpus.reading import read_side
+from drm_core.nlp.corpus.recasing import train_case_model
+from drm_core.nlp.corpus.unspaced_text import remove_segmentation
+from drm_core.nlp.metrics.registry import METRICS
+from drm_core.nlp.metrics.standard_scores import restore_and_score
+from drm_core.nlp.metrics.systems import compute_system_scores
+from drm_core.nlp.metrics.tokenisers import select_tokenizer
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task
 from drm_core.statistics.resampling import Scores
 from drm_core.studies.reordering.tasks.data import DataPlan
-from drm_core.translation.standard_scores import restore_and_score
 
 DIRECTORY = "translations/detokenised"
 

@@ -3,20 +3,20 @@
 from difflib import get_close_matches
 from functools import cached_property
 
+from drm_core.nlp.reordering.catalogue import BASELINE, RICH, TABLE_4
+from drm_core.nlp.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE
+from drm_core.nlp.reordering.evaluation import evaluate_classifier
+from drm_core.nlp.translation.search.batch import translate_sentences
+from drm_core.nlp.translation.search.pair_features import build_decoder_pairs
+from drm_core.nlp.translation.tuning.search_width import POP_LIMITS, choose_pop_limit
+from drm_core.nlp.translation.tuning.weights import TuningConfig, tune_initial_state, tune_weights
 from drm_core.pipeline.tasks import TaskOutput, create_task
-from drm_core.reordering.catalogue import BASELINE, RICH, TABLE_4
-from drm_core.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE
-from drm_core.reordering.evaluation import evaluate_classifier
 from drm_core.studies.reordering.settings import AUTO
 from drm_core.studies.reordering.tasks.curve import plan_curve
 from drm_core.studies.reordering.tasks.data import DataPlan
 from drm_core.studies.reordering.tasks.models import ModelPlan, plan_model
 from drm_core.studies.reordering.tasks.predictors import Predictor, plan_predictors, plan_rich
 from drm_core.studies.reordering.tasks.user_classifiers import plan_user_predictors
-from drm_core.translation.batch import translate_sentences
-from drm_core.translation.pair_features import build_decoder_pairs
-from drm_core.translation.tuning.search_width import POP_LIMITS, choose_pop_limit
-from drm_core.translation.tuning.weights import TuningConfig, tune_initial_state, tune_weights
 from drm_core.utils.errors import InputError
 
 _GROUPS = {"paper": list(TABLE_4), "curve": [*CURVE, CURVE_CONSTANT, CURVE_ORACLE]}

@@ -6,11 +6,10 @@ from typing import Any
 from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
+from drm_core.nlp.reordering.estimator import EstimatorSpec, FeatureFunction, fit_estimator
+from drm_core.nlp.reordering.estimator_tasks import attribute_errors, fit_and_predict, try_estimator
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_array
-from drm_core.reordering.estimator import EstimatorSpec, FeatureFunction, fit_estimator
-from drm_core.reordering.estimator_tasks import attribute_errors, fit_and_predict, try_estimator
-from drm_core.reordering.user_code import ImportPath
 from drm_core.studies.reordering.classifier_settings import (
     CUSTOM,
     EXTERNAL,
@@ -23,6 +22,7 @@ from drm_core.studies.reordering.tasks.neural import plan_encoder_trial, plan_ne
 from drm_core.studies.reordering.tasks.predictors import EXTRA, Predictor, plan_probabilities
 from drm_core.studies.reordering.tasks.sample import plan_sample
 from drm_core.utils.errors import InputError
+from drm_core.utils.user_code import ImportPath
 
 
 def list_user_classifiers(settings: Settings) -> dict[str, ClassifierSettings]:

@@ -1,0 +1,1 @@
+"""Hierarchical and phrase-based translation."""

@@ -1,0 +1,1 @@
+"""What the searches of both decoders share."""

@@ -1,0 +1,1 @@
+"""Translating new text with a trained system, and saving that system."""

@@ -1,1 +1,0 @@
-"""A hierarchical phrase-based translation system."""
