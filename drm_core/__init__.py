@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from drm_core.nlp.translation.serving.system import TranslationSystem
-    from drm_core.studies.quality_estimation.settings import QualitySettings
     from drm_core.studies.quality_estimation.study import QualityStudy
     from drm_core.studies.reordering.comparison.runs import RunComparison
     from drm_core.studies.reordering.settings import Settings
     from drm_core.studies.reordering.study import Study
-    from drm_core.studies.results_table.study import ResultsTable
+    from drm_core.studies.results_table import ResultsTable
+    from drm_core.systems.quality_estimation.settings import QualitySettings
     from drm_core.utils.errors import InputError
 
 __all__ = [
@@ -25,10 +25,10 @@ __all__ = [
 ]
 _MODULES = {
     "InputError": ".utils.errors",
-    "QualitySettings": ".studies.quality_estimation.settings",
+    "QualitySettings": ".systems.quality_estimation.settings",
     "QualityStudy": ".studies.quality_estimation.study",
     "RunComparison": ".studies.reordering.comparison.runs",
-    "ResultsTable": ".studies.results_table.study",
+    "ResultsTable": ".studies.results_table",
     "Settings": ".studies.reordering.settings",
     "Study": ".studies.reordering.study",
     "TranslationSystem": ".nlp.translation.serving.system",

@@ -9,8 +9,8 @@ from simulations import resample_averages
 
 from drm_core.reporting.effect_answer import decide_verdict
 from drm_core.reporting.effect_findings import find_established_pairs
-from drm_core.reporting.slope_sentences import SlopeWriter
-from drm_core.reporting.wording import DEFAULT_WORDING
+from drm_core.reporting.relation import SlopeWriter
+from drm_core.reporting.formats import DEFAULT_WORDING
 from drm_core.statistics.effects import Effects, estimate_residuals
 from drm_core.statistics.lines import fit_least_squares
 from drm_core.statistics.resampling import Scores

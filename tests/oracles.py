@@ -1,5 +1,7 @@
 """Slow and plain versions of what the package computes, sharing none of its code."""
 
+from scipy.special import stdtr
+import numpy as np
 import itertools
 import math
 from typing import NamedTuple
@@ -148,3 +150,16 @@ def features(derivation, ngrams, pairs):
         **recount(pairs, leftmost_positions(derivation), derivation.glue_segments),
         **{name: sum(math.log(rule.scores[i]) for rule in rules) for i, name in enumerate(table)},
     }
+
+
+def compute_williams_p(first: float, second: float, between: float, count: int) -> float:
+    """Two-sided p that two predictors, which correlate at `between`, predict equally well."""
+    if abs(first - second) < 1e-12:
+        return 1.0
+    determinant = 1 - first**2 - second**2 - between**2 + 2 * first * second * between
+    variance = 2 * max(determinant, 1e-12) * (count - 1) / (count - 3)
+    variance += ((first + second) / 2) ** 2 * (1 - between) ** 3
+    t = (first - second) * np.sqrt((count - 1) * (1 + between) / variance)
+    return float(2 * stdtr(count - 3, -abs(t)))
+
+

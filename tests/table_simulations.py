@@ -8,7 +8,7 @@ from drm_core.statistics.baseline import compare_with_baselines
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.planning import Design, fit_noise_model
 from drm_core.statistics.resampling import Scores
-from drm_core.studies.results_table.outputs import arrange_scores, resample_units
+from drm_core.experiment.table.outputs import arrange_scores, resample_units
 
 
 class Experiment(NamedTuple):

@@ -14,7 +14,7 @@ from drm_core import ResultsTable
 from drm_core.reporting.effect_answer import build_answer
 from drm_core.reporting.effect_figures import plot_effect
 from drm_core.reporting.effect_findings import describe_effects, describe_secondary_slopes
-from drm_core.reporting.wording import DEFAULT_WORDING, Wording, format_factor
+from drm_core.reporting.formats import DEFAULT_WORDING, Wording, format_factor
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.power import compute_power_table
 from drm_core.statistics.resampling import Scores

@@ -15,7 +15,7 @@ from drm_core.reporting.effect_answer import build_answer
 from drm_core.reporting.effect_figures import Controls, plot_effect
 from drm_core.reporting.effect_findings import describe_effects
 from drm_core.reporting.power_figures import plot_power
-from drm_core.reporting.wording import format_estimate
+from drm_core.reporting.formats import format_estimate
 from drm_core.statistics.contrasts import Estimate, estimate_difference
 from drm_core.statistics.correlation import compute_williams_p
 from drm_core.statistics.effects import Effects, estimate_residuals

@@ -17,7 +17,7 @@ from drm_core import InputError, Settings
 from drm_core.io.limits import SizeLimit
 from drm_core.nlp.corpus import columns, reading, xml_formats
 from drm_core.nlp.corpus.tokenising import tokenise_lines
-from drm_core.studies.reordering.tasks.data import DataPlan
+from drm_core.systems.translation.inputs import DataPlan
 
 PAIRS = [('"Stop, he said.', '"Dur, dedi.'), ("Tea & <cake>", "Çay & <kek>"), ('Go 5"', 'Git 5"')]
 TSV = "".join(f"{en}\t{tr}\tCC-BY #{n}\r\n" for n, (en, tr) in enumerate(PAIRS))

@@ -17,7 +17,7 @@ from drm_core.pipeline.tasks import create_task
 from drm_core.statistics.effects import Effects
 from drm_core.studies.reordering.description import list_terms
 from drm_core.studies.reordering.findings import decide_answer, describe_findings
-from drm_core.studies.reordering.tasks.predictors import CONTROL
+from drm_core.components.classifier.built_in import CONTROL
 
 HEADLINE = "pair_type == 'hd+dd' and intrinsic == 'accuracy' and extrinsic == 'bleu'"
 

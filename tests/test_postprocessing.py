@@ -14,7 +14,7 @@ from drm_core.nlp.corpus.detokenising import SpacingModel
 from drm_core.nlp.corpus.recasing import Postprocessor, train_case_model
 from drm_core.nlp.corpus.tokenising import lowercase_text
 from drm_core.pipeline.tasks import HashedArgument
-from drm_core.studies.reordering.tasks.standard_scores import DIRECTORY, StandardScoring
+from drm_core.systems.translation.evaluation import DIRECTORY, StandardScoring
 
 
 def train_restorer(lines, language):

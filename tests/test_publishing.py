@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from drm_core import InputError
-from drm_core.reporting.rendering import write_texts
+from drm_core.reporting.rendering import write_files
 from drm_core.reporting.run_directory import publish_run
 from drm_core.reporting.run_record import RunRecord, read_record
 from drm_core.utils import transaction
@@ -57,7 +57,7 @@ def inject_failure(operation_index, is_kill, is_cross_device):
 
 
 def publish_files(files, directory):
-    write_texts(files, directory.parent / "staging")
+    write_files(files, directory.parent / "staging")
     publish_run(directory.parent / "staging", directory, RunRecord(), {}, overwrite=True)
 
 
@@ -68,7 +68,7 @@ def create_run(parent, is_linked=False):
         (parent / "volume").mkdir()
         (directory / "figures").symlink_to(parent / "volume")
     publish_files(OLD_RUN, directory)
-    write_texts(USER_FILES, directory)
+    write_files(USER_FILES, directory)
     return directory
 
 
@@ -91,7 +91,7 @@ def test_a_failure_at_each_operation_leaves_one_whole_run(tmp_path, is_kill):
     runs = []
     for index in count():
         directory = create_run(tmp_path / str(index), is_linked=True)
-        write_texts(NEW_RUN, directory.parent / "staging")
+        write_files(NEW_RUN, directory.parent / "staging")
         with inject_failure(index, is_kill, is_cross_device=True) as calls:
             publish_run(directory.parent / "staging", directory, RunRecord(), {}, overwrite=True)
         assert is_kill or not (directory / ".drm-pending").exists()

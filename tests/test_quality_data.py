@@ -17,8 +17,8 @@ from drm_core.nlp.estimation import partition, public_data
 from drm_core.nlp.estimation.partition import DEV, EXCLUDED, TEST, TRAIN
 from drm_core.nlp.estimation.segments import ReadOptions, compute_labels, read_segments
 from drm_core.nlp.syntax.constituency.treebank import read_trees
-from drm_core.studies.quality_estimation.inputs import QualityInputs
-from drm_core.studies.quality_estimation.settings import QualitySettings
+from drm_core.systems.quality_estimation.inputs import QualityInputs
+from drm_core.systems.quality_estimation.settings import QualitySettings
 
 RO_EN = ReadOptions(("ro", "en"))
 HEADER = ["Source", "MT", "score", "doc"]

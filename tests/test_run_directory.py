@@ -29,7 +29,7 @@ def computed(tmp_path, monkeypatch):
 
     def render(study, record, directory):
         table_name = f"tables/seed{study.parameters.get('seed')}.csv"
-        execution.write_texts({table_name: "result", "report.html": "page"}, directory)
+        execution.write_files({table_name: "result", "report.html": "page"}, directory)
 
     for study_type in (Study, QualityStudy, ResultsTable):
         monkeypatch.setattr(study_type, "check_inputs", lambda self: None)
@@ -138,7 +138,7 @@ def test_overwrite_never_deletes_the_translations_that_a_table_names(is_linked):
         Path("run").mkdir()
         Path("run/translations").symlink_to(Path("data").absolute())
     names = [f"run/translations/{name}.1.txt" for name in "abc"]
-    execution.write_texts(dict.fromkeys(names, "a b c d\n"), Path())
+    execution.write_files(dict.fromkeys(names, "a b c d\n"), Path())
     rows = [f"{name},{index},s{index}" for index, name in enumerate(names)]
     write_lines(Path("own.csv"), ["output,loss,system", *rows])
     columns = "--intrinsic", "loss", "--extrinsic", "output", "--reference", "data/a.en"
@@ -340,7 +340,7 @@ def test_a_sweep_runs_each_combination_and_then_compares(computed, monkeypatch):
 )
 def test_a_faulty_sweep_computes_nothing(computed, arguments, message):
     for name in ("en-tr-seed-2", "comparison"):
-        execution.write_texts({"report.html": ""}, Path("taken", name))
+        execution.write_files({"report.html": ""}, Path("taken", name))
     invoke("run", *CORPUS, *arguments, error=message)
     assert not computed
 

@@ -8,8 +8,8 @@ from drm_core import InputError, QualitySettings, Settings
 from drm_core.cli import app
 from drm_core.cli.manual import format_parameters_page
 from drm_core.studies import migration
-from drm_core.studies.parameter_text import parse_value
-from drm_core.studies.parameters import read_study
+from drm_core.parameters.text import parse_value
+from drm_core.parameters.base import read_study
 from drm_core.utils.directories import get_bundled_directory
 
 

@@ -10,7 +10,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from drm_core.reporting.verdicts import describe_analysis, describe_correlation
+from drm_core.reporting.rank_findings import describe_analysis, describe_correlation
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.correlation import compute_spearman, compute_williams_p
 from drm_core.statistics.resampling import Scores, resample_means, resample_scores

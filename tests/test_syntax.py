@@ -11,7 +11,7 @@ from drm_core.nlp.syntax.dependency.conllu_trees import match_trees, read_trees
 from drm_core.nlp.syntax.dependency.parser_models import locate_spacy_model, locate_stanza_model
 from drm_core.nlp.syntax.dependency.synsets import look_up_synsets
 from drm_core.nlp.syntax.dependency.trees import ROOT
-from drm_core.studies.shards import locate_parser, plan_parsing
+from drm_core.systems.shards import locate_parser, plan_parsing
 from drm_core.utils.vocabulary import decode_tokens
 
 EDGE_CASES = [

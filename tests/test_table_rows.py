@@ -9,7 +9,7 @@ import pytest
 from support import write_lines
 
 from drm_core import InputError, ResultsTable
-from drm_core.studies.results_table.rows import merge_repeated_rows, read_rows
+from drm_core.experiment.table.rows import merge_repeated_rows, read_rows
 
 WIDE = pd.DataFrame(
     {

@@ -10,7 +10,7 @@ import sklearn
 from drm_core import InputError
 from drm_core.nlp.reordering.estimator import EstimatorSpec
 from drm_core.nlp.reordering.estimator_tasks import fit_and_predict
-from drm_core.reporting.rendering import write_texts
+from drm_core.reporting.rendering import write_files
 from drm_core.utils.user_code import ImportPath
 
 PAIRS = pd.DataFrame({"sentence": range(40), "a": list("xy") * 20, "b": list("uuvv") * 10})
@@ -56,22 +56,22 @@ def fit_classifier(features, estimator=None):
     ],
 )
 def test_an_edit_to_an_imported_module_changes_the_key_and_the_fit(tmp_path, statement, files):
-    write_texts({"user_features.py": FEATURES.format(statement), **files}, tmp_path)
+    write_files({"user_features.py": FEATURES.format(statement), **files}, tmp_path)
     paths, spreads = [], []
     for column in "ab":
-        write_texts({"user_helper.py": f"COLUMNS = [{column!r}]"}, tmp_path)
+        write_files({"user_helper.py": f"COLUMNS = [{column!r}]"}, tmp_path)
         paths.append(hash_code("user_features:compute", tmp_path))
         spreads.append(np.ptp(fit_classifier(paths[-1]).swaps["test"]))
     assert paths[0].digest != paths[1].digest
     assert spreads[0] > 0.5 and spreads[1] < 0.01  # only column a predicts the labels
     with pytest.raises(InputError, match="changed while drm was running"):
         fit_classifier(paths[0])
-    write_texts({"user_unrelated.py": ""}, tmp_path)
+    write_files({"user_unrelated.py": ""}, tmp_path)
     assert hash_code("user_features:compute", tmp_path) == paths[1]
 
 
 def test_the_key_covers_library_versions_and_hashing_runs_no_code(tmp_path):
-    write_texts({"user_features.py": "import sklearn.svm\nraise SystemExit"}, tmp_path)
+    write_files({"user_features.py": "import sklearn.svm\nraise SystemExit"}, tmp_path)
     code = hash_code("user_features:compute", tmp_path).find_code()
     assert code.local_modules.keys() == {"user_features"}
     assert code.libraries["sklearn"].startswith(f"{sklearn.__version__} ")
@@ -89,16 +89,16 @@ def test_the_key_covers_library_versions_and_hashing_runs_no_code(tmp_path):
 )
 def test_an_import_that_the_key_cannot_cover_is_refused_every_time(tmp_path, statement, helper):
     files = {"user_features.py": FEATURES.format(statement), helper: "COLUMNS = ['a']"}
-    write_texts(files, tmp_path)
+    write_files(files, tmp_path)
     for _ in range(2):
         with pytest.raises(InputError, match="imports user_helper through a computed name"):
             fit_classifier(hash_code("user_features:compute", tmp_path))
 
 
 def test_a_stored_classifier_whose_features_have_changed_is_explained(tmp_path):
-    write_texts({"user_features.py": FEATURES.format("COLUMNS = ['a']")}, tmp_path)
+    write_files({"user_features.py": FEATURES.format("COLUMNS = ['a']")}, tmp_path)
     stored = fit_classifier(hash_code("user_features:compute", tmp_path)).classifier
-    write_texts({"user_features.py": FEATURES.format("COLUMNS = ['a', 'b']")}, tmp_path)
+    write_files({"user_features.py": FEATURES.format("COLUMNS = ['a', 'b']")}, tmp_path)
     with pytest.raises(InputError, match="2 categorical features, but it was fitted on 1"):
         stored.restore(trust_code=True).predict_swaps(PAIRS)
 
@@ -119,6 +119,6 @@ def test_a_stored_classifier_whose_features_have_changed_is_explained(tmp_path):
 )
 def test_invalid_output_or_an_exit_is_an_error_that_names_the_classifier(tmp_path, body, message):
     source = f"from sklearn.naive_bayes import BernoulliNB\nclass Model(BernoulliNB):\n    {body}"
-    write_texts({"user_model.py": source}, tmp_path)
+    write_files({"user_model.py": source}, tmp_path)
     with pytest.raises(InputError, match=f"Classifier `mine`.*{message}"):
         fit_classifier(lambda pairs: pairs[["a"]], hash_code("user_model:Model", tmp_path))

@@ -14,7 +14,7 @@ from drm_core.nlp.corpus.synthetic import generate_demo
 from drm_core.nlp.corpus.validation import check_parallel_text, check_text
 from drm_core.pipeline.in_process import compute_in_process
 from drm_core.pipeline.store import Store
-from drm_core.studies.reordering.tasks.data import DataPlan
+from drm_core.systems.translation.inputs import DataPlan
 
 SUBJECTS = {"Anna": "Anna", "My uncle": "Amcam", "Our old neighbour": "Yaşlı komşumuz"}
 VERBS = {

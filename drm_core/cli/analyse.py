@@ -98,7 +98,7 @@ def analyse_table(
         name: value for name, value in locals().items() if name not in ("out", "overwrite")
     }
 
-    from drm_core.studies.results_table.study import ResultsTable
+    from drm_core.studies.results_table import ResultsTable
 
     with exit_on_error():
         results = ResultsTable(**arguments)

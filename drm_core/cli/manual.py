@@ -2,9 +2,9 @@
 
 import json
 
-from drm_core.studies.parameters import Parameters
-from drm_core.studies.quality_estimation.settings import QualitySettings
+from drm_core.parameters.base import Parameters
 from drm_core.studies.reordering.settings import Settings
+from drm_core.systems.quality_estimation.settings import QualitySettings
 
 _INTRODUCTION = """# Parameters
 

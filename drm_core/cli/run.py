@@ -103,7 +103,7 @@ def _pair_values(words: list[str] | None, option: str) -> dict[str, str]:
 
 def _expand_sweeps(swept: dict[str, str]) -> dict[str, dict[str, Any]]:
     """Map a directory name's suffix to its values, for each combination of the swept values."""
-    from drm_core.studies.parameter_text import parse_collection
+    from drm_core.parameters.text import parse_collection
 
     axes, run_count = [], 1
     for name, text in swept.items():

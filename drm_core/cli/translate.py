@@ -114,27 +114,23 @@ def _open_run_system(
     from drm_core.nlp.reordering.catalogue import BASELINE
     from drm_core.nlp.reordering.stored_estimator import TRUST_ADVICE
     from drm_core.studies.reordering.study import Study
-    from drm_core.studies.reordering.translation_systems import build_system, has_parser
-    from drm_core.studies.reordering.untrusted_runs import remove_unfitted_classifiers
     from drm_core.studies.stored_runs import open_run
 
     # The recorded `device` is part of the cache's keys; this one is only for the new text.
     device = overrides.pop("device", "cpu")
     study = open_run(Study, directory, **overrides)
     reason = "the best on the tuning set" if name is None else None
-    if name is None and not (has_parser(study) or has_trees):
+    if name is None and not (study.settings.has_parser or has_trees):
         name, reason = BASELINE, "as the run's other systems need --trees"
     if not trust_code:
-        study, removed = remove_unfitted_classifiers(study)
-        if removed and (name is None or name not in study.plan.names):
+        study, removed = study.remove_unfitted_classifiers()
+        if removed and (name is None or name not in study.names):
             raise InputError(
                 f"The classifier {name or removed[0]} must be fitted again, which imports the code "
                 f"that params.yml names: the cache lacks it, or its module is not in {Path.cwd()}. "
                 f"{TRUST_ADVICE} Or choose another --system."
             )
-    system = build_system(
-        study, name, 1 if run is None else run, trust_code=trust_code, device=device
-    )
+    system = study.system(name, 1 if run is None else run, trust_code=trust_code, device=device)
     if reason:
         print(f"Using the system {system.name}, {reason}.")
     return system

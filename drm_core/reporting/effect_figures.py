@@ -1,7 +1,7 @@
 """The headline figure: extrinsic against intrinsic scores."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from drm_core.reporting.analysis_figures import MARKERS, MAX_GROUPS, describe_sampling, select_drawn
+from drm_core.experiment.metrics import LABELS, capitalise_label
+from drm_core.experiment.result import CONTROL, ExperimentResult
 from drm_core.reporting.figure_style import (
     COLUMN_WIDTH,
     GREY,
@@ -17,8 +18,7 @@ from drm_core.reporting.figure_style import (
     add_legend_below,
     create_chart,
 )
-from drm_core.reporting.labels import METRICS, capitalise_label
-from drm_core.reporting.wording import DEFAULT_WORDING, Wording
+from drm_core.reporting.rank_figures import MARKERS, MAX_GROUPS, describe_sampling, select_drawn
 from drm_core.statistics.contrasts import Estimate, estimate_contrasts
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.resampling import Scores, centre_groups
@@ -28,21 +28,30 @@ from drm_core.utils.arrays import Array
 _MAX_ERROR_BARS, _MAX_LABELS, _MAX_STEP_LINES = 60, 20, 8
 
 
-class Controls(NamedTuple):
-    """Systems that are drawn beside the fitted ones and stay out of the fit."""
-
-    names: Sequence[str]
+class _Controls(NamedTuple):
+    names: list[str]
     intrinsic: Array  # [controls]; NaN draws a horizontal line, as for a baseline
-    extrinsic: Scores  # resampled jointly with the fitted systems'
+    extrinsic: Scores
 
 
-def format_axis_label(effects: Effects, metric: str, wording: Wording) -> str:
-    is_known = metric in METRICS and metric not in wording.labels
-    name = capitalise_label(metric) if is_known else wording.get_label(metric)
+def _select_controls(result: ExperimentResult, labels: Mapping[str, str]) -> _Controls | None:
+    (x, y), rows = result.primary, np.flatnonzero(result.variants["role"] == CONTROL)
+    if not len(rows):
+        return None
+    names = [labels.get(name, name) for name in result.names[rows]]
+    return _Controls(
+        names, result.scale_scores(x).means[rows], result.scores[y].select_systems(rows)
+    )
+
+
+def _format_axis_label(result: ExperimentResult, metric: str) -> str:
+    name = result.metrics[metric].label or (
+        capitalise_label(metric) if metric in LABELS else metric
+    )
     notes = [
-        "%" if metric in wording.in_points else wording.units.get(metric),
-        "log scale" if effects.is_logarithmic(metric) else None,
-        "lower is better" if metric in effects.lower_is_better else None,
+        "%" if result.metrics[metric].in_points else result.metrics[metric].unit,
+        "log scale" if result.effects.is_logarithmic(metric) else None,
+        "lower is better" if metric in result.lower_is_better else None,
     ]
     return textwrap.fill(f"{name} ({', '.join(filter(None, notes))})" if any(notes) else name, 36)
 
@@ -103,7 +112,7 @@ def _label_log_axis(axes: Axes) -> None:
     axes.set_xticks(np.log2(ticks), [f"{tick:,g}" for tick in ticks])
 
 
-def _draw_controls(chart: Chart, axes: Axes, controls: Controls, margins: Array) -> None:
+def _draw_controls(chart: Chart, axes: Axes, controls: _Controls, margins: Array) -> None:
     means, has_point = controls.extrinsic.means, np.isfinite(controls.intrinsic)
     names = np.array(controls.names)
     for name, mean in zip(names[~has_point], means[~has_point], strict=True):
@@ -115,17 +124,18 @@ def _draw_controls(chart: Chart, axes: Axes, controls: Controls, margins: Array)
         chart.add_labels(axes, x, y, names[has_point])
 
 
-def _describe_lines(effects: Effects, x: str, y: str, wording: Wording) -> str:
+def _describe_lines(result: ExperimentResult) -> str:
+    effects, (x, y) = result.effects, result.primary
     text = "The line is the least-squares fit"
     is_at_equal_step = effects.steps is not None and not effects.is_trend_only(x, y)
     if parts := effects.fit_shape(x, y).parts:
         text = (
-            f"The {len(parts[1].systems):,} {wording.points} of the answer and the others are "
+            f"The {len(parts[1].systems):,} {result.terms.points} of the answer and the others are "
             "fitted separately, by least squares"
         )
     if is_at_equal_step:
         text = f"{text}. " if parts else ""
-        text += f"A short line is the slope at equal step, through the {wording.points} of one step"
+        text += f"A short line is the slope at equal step, through the {result.terms.points} of one step"
     if effects.groups is not None:
         text += ", with one slope for all groups"
     return f"{text}, and a band spans the 95 % interval of the slope."
@@ -133,17 +143,18 @@ def _describe_lines(effects: Effects, x: str, y: str, wording: Wording) -> str:
 
 def _write_caption(
     sample: Sample,
-    wording: Wording,
+    result: ExperimentResult,
     line_text: str,
     has_bars: bool,
     is_centred: bool,
-    controls: Controls | None,
+    controls: _Controls | None,
 ) -> str:
     extrinsic = sample.scores[1]
-    sources = [wording.segments] * (extrinsic.resampled is not None)
-    sources += [wording.runs] * bool(extrinsic.run_counts.max() > 1)
-    text = f"Each point is one of {len(sample.indices):,} {wording.points}"
-    text += f", averaged over its {wording.runs}." if extrinsic.run_counts.max() > 1 else "."
+    sources = [] if extrinsic.resampled is None else [result.terms.segments]
+    if extrinsic.run_counts.max() > 1:
+        sources.append(result.terms.runs)
+    text = f"Each point is one of {len(sample.indices):,} {result.terms.points}"
+    text += f", averaged over its {result.terms.runs}." if extrinsic.run_counts.max() > 1 else "."
     text += describe_sampling(len(sample.indices))
     if is_centred:
         text += " Both scores are relative to the group's mean."
@@ -162,15 +173,17 @@ def _write_caption(
 
 
 def plot_effect(
-    effects: Effects,
-    x: str,
-    y: str,
-    wording: Wording = DEFAULT_WORDING,
-    controls: Controls | None = None,
-    labels: Mapping[str, str] | None = None,
-    name: str = "effect",
+    result: ExperimentResult, labels: Mapping[str, str] | None = None, name: str = "effect"
 ) -> Chart:
-    """Plot `y` against `x`. `labels` maps the systems to label to their text; by default, all."""
+    """Plot the primary metrics. `labels` maps the systems to label to their text; by default, all.
+
+    Controls are drawn beside the fitted systems, and are always labelled.
+    """
+    effects, (x, y), controls = (
+        result.effects,
+        result.primary,
+        _select_controls(result, labels or {}),
+    )
     sample = effects.select_pooled_sample(x, y)
     points, groups = np.array([scores.means for scores in sample.scores]), sample.groups
     systems, size = effects.systems[sample.indices], len(groups)
@@ -183,8 +196,8 @@ def plot_effect(
         points = centre_groups(points, effects.select_sample(x, y).groups)
         groups = np.zeros_like(groups)
     is_drawn = np.isin(np.arange(size), select_drawn(size))
-    line_text, has_bars = _describe_lines(effects, x, y, wording), bool(np.isfinite(margins).any())
-    caption = _write_caption(sample, wording, line_text, has_bars, is_centred, controls)
+    line_text, has_bars = _describe_lines(result), bool(np.isfinite(margins).any())
+    caption = _write_caption(sample, result, line_text, has_bars, is_centred, controls)
     with create_chart(name, caption, COLUMN_WIDTH, 3.6) as chart:
         axes = chart.figure.add_subplot()
         lines, strata = _list_lines(effects, x, y), effects.select_sample(x, y).groups
@@ -214,7 +227,7 @@ def plot_effect(
         axes.margins(0.08)
         if effects.is_logarithmic(x):
             _label_log_axis(axes)
-        axes.set_xlabel(format_axis_label(effects, x, wording))
-        axes.set_ylabel(format_axis_label(effects, y, wording))
+        axes.set_xlabel(_format_axis_label(result, x))
+        axes.set_ylabel(_format_axis_label(result, y))
         add_legend_below(chart, [axes])
     return chart

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -18,14 +19,12 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from drm_core.nlp.reordering.pairs import PAIR_TYPES
-from drm_core.reporting.attachment import attach_files, is_building_report
 from drm_core.reporting.fonts import DEFAULT_FAMILY, assign_fonts, describe_missing_glyphs
 from drm_core.reporting.label_placement import PointLabels, draw_labels
+from drm_core.reporting.output_files import find_report_directory, write_files
 from drm_core.reporting.text import show_note
 
 BLUE, ORANGE, GREEN, RED, *_ = sns.color_palette("colorblind")
-COLOURS = dict(zip(PAIR_TYPES.values(), (BLUE, ORANGE), strict=True))
 GREY = (0.35, 0.35, 0.35)
 # In inches. Scaled to a paper's 3-inch column, 10-point text in such a figure prints at 7 points.
 COLUMN_WIDTH = 4.4
@@ -87,18 +86,21 @@ class Chart:
         self.figure.set_layout_engine(None)
         return stream.getvalue()
 
-    def render_files(self) -> dict[str, bytes]:
-        """Map paths in the run directory to the PNG and the PDF."""
-        return {f"figures/{self.name}.{suffix}": self.render(suffix) for suffix in ("png", "pdf")}
+    def save(self, directory: Path) -> bytes:
+        """Write the PNG and the PDF into the run directory `directory`, and return the PNG."""
+        files = {f"figures/{self.name}.{suffix}": self.render(suffix) for suffix in ("png", "pdf")}
+        write_files(files, directory)
+        return files[f"figures/{self.name}.png"]
+
+    @property
+    def image_metadata(self) -> dict[str, Any]:
+        return {"width": self.width, "alt": self.caption, "name": self.name}
 
     def _ipython_display_(self) -> None:
-        files = self.render_files() if is_building_report() else {}
-        png = files.get(f"figures/{self.name}.png") or self.render("png")
+        directory = find_report_directory()
+        png = self.save(directory) if directory else self.render("png")
         data = {"image/png": base64.b64encode(png).decode(), "text/plain": self.caption}
-        image = {"width": self.width, "alt": self.caption, "name": self.name}
-        display(
-            data | (attach_files(files) if files else {}), metadata={"image/png": image}, raw=True
-        )
+        display(data, metadata={"image/png": self.image_metadata}, raw=True)
         display(show_note(self.caption, in_report=False))
 
 
@@ -138,11 +140,3 @@ def add_legend_below(chart: Chart, panels: list[Axes], column_count: int | None 
             frameon=False,
             columnspacing=1.2,
         )
-
-
-def finish_rows(chart: Chart, axes: Axes, label: str) -> None:
-    """For a chart with a row for each estimate: the first row on top, and a line at zero."""
-    axes.axvline(0, color="black", linewidth=0.8)
-    axes.set(xlabel=label)
-    axes.invert_yaxis()
-    add_legend_below(chart, [axes])

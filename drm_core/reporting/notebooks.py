@@ -1,25 +1,18 @@
-"""Executing a report's notebooks with papermill, in this process.
+"""Executing a report's notebooks with papermill, in the run directory and on stored results."""
 
-A kernel would import every library again, and compute the study's tables a second time.
-"""
-
-import atexit
-import io
+import logging
+import os
+import shutil
 import sys
 import tempfile
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-from IPython.core.displayhook import DisplayHook
-from IPython.core.displaypub import CapturingDisplayPublisher
-from IPython.core.interactiveshell import InteractiveShell
-from traitlets.config import Config
-
-from drm_core.reporting.attachment import REPORTED_STUDY, save_attachments
+from drm_core.experiment.storage import save_results
+from drm_core.pipeline.progress import Progress
+from drm_core.reporting.output_files import RESULTS_DIRECTORY
 from drm_core.reporting.run_record import PARAMETERS_FILE
 from drm_core.utils.errors import InputError
 
@@ -28,101 +21,78 @@ sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 import nbformat  # noqa: E402
 import papermill  # noqa: E402
+from jupyter_client import AsyncKernelManager  # noqa: E402
+from jupyter_client.kernelspec import KernelSpecManager  # noqa: E402
+from nbclient import NotebookClient  # noqa: E402
+from papermill.clientwrap import PapermillNotebookClient  # noqa: E402
 from papermill.engines import Engine, papermill_engines  # noqa: E402
 
-_ENGINE_NAME = "drm"
+_ENGINE_NAME = "drm-shared-kernel"
 
 
-class PublishingHook(DisplayHook):
-    """Publishes the value of a cell's last expression, as `display` would."""
+class SharedKernelEngine(Engine):
+    """papermill's own client, on a running kernel: a new one would import every library again."""
 
-    def write_output_prompt(self) -> None:
-        pass
+    @classmethod
+    def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> None:
+        owner = options["owner"]
+        client = PapermillNotebookClient(nb_man, km=owner.km, stderr_file=sys.stderr)
+        client.kc = owner.kc
+        client.execute()
+        owner.kc.execute("get_ipython().reset()", silent=True)  # clears the variables
 
-    def write_format_data(self, format_dict: Any, md_dict: Any = None) -> None:
-        self.shell.display_pub.publish(format_dict, md_dict)  # type: ignore[union-attr]
 
-
-class ReportShell(InteractiveShell):
-    error: BaseException | None = None
-
-    def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
-        """IPython also reports errors in formatting an output here, and then carries on."""
-        self.error = (exc_tuple or sys.exc_info())[1]
-
-    def execute_cell(self, cell: Any) -> None:
-        """Fill in the cell's outputs, or raise its error. Standard error stays the terminal's."""
-        with redirect_stdout(io.StringIO()) as stdout, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "To exit: use")  # IPython's advice on SystemExit
-            result = self.run_cell(cell.source, store_history=True)
-        result.raise_error()
-        if self.error:
-            raise self.error
-        published: Any = self.display_pub.outputs
-        cell.execution_count = result.execution_count
-        cell.outputs = [
-            nbformat.v4.new_output(
-                "display_data", output["data"], metadata=output["metadata"] or {}
-            )
-            for output in published
-        ]
-        if text := stdout.getvalue():
-            cell.outputs.insert(0, nbformat.v4.new_output("stream", text=text))
-        published.clear()
+papermill_engines.register(_ENGINE_NAME, SharedKernelEngine)
+logging.getLogger("papermill").setLevel(logging.ERROR)  # it warns of an unlisted `params`
 
 
 @contextmanager
-def _open_shell() -> Iterator[ReportShell]:
-    """`display` and `get_ipython` find the shell while it is open, even inside another one."""
+def _start_kernel(directory: Path) -> Iterator[NotebookClient]:
+    """The kernel is this interpreter, whatever kernels and IPython profile the user has."""
     with tempfile.TemporaryDirectory() as ipython_directory:
-        shell = ReportShell(
-            ipython_dir=ipython_directory,
-            config=Config({"HistoryManager": {"enabled": False}}),
-            displayhook_class=PublishingHook,
-            display_pub_class=CapturingDisplayPublisher,
-        )
-        atexit.unregister(shell.atexit_operations)
-        try:
-            with patch.object(InteractiveShell, "_instance", shell):
-                yield shell
-        finally:
-            shell.cleanup()
+        manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        owner = NotebookClient(nbformat.v4.new_notebook(), manager, shutdown_kernel="immediate")
+        environment = os.environ | {"IPYTHONDIR": ipython_directory}
+        with owner.setup_kernel(cwd=directory, env=environment, cleanup_kc=True):
+            yield owner
 
 
-class InProcessEngine(Engine):
-    @classmethod
-    def execute_managed_notebook(cls, nb_man: Any, kernel_name: str, **options: Any) -> None:
-        with _open_shell() as shell:
-            for index, cell in enumerate(nb_man.nb.cells):
-                nb_man.cell_start(cell, index)
-                try:
-                    if cell.cell_type == "code":
-                        shell.execute_cell(cell)
-                except Exception as error:
-                    location = f"{options['input_path']}, cell {index + 1}"
-                    raise InputError(f"{location}: {type(error).__name__}: {error}") from error
-                nb_man.cell_complete(cell, index)
-
-
-papermill_engines.register(_ENGINE_NAME, InProcessEngine)
-
-
-def run_notebook(path: Path, study: Any, directory: Path) -> Any:
-    """Write the executed notebook, its figures and its `.tex` tables under `directory`.
-
-    `load_study` returns `study`. The injected cell names the run's parameters file, so that the
-    executed notebook holds no local path, and loads the same study when it is run again.
+def _execute_notebook(path: Path, owner: NotebookClient) -> Any:
+    """The injected cell names the run's parameters file, so that the executed notebook holds no
+    local path, and loads the same study when it is run again.
     """
-    with REPORTED_STUDY.set(study), patch.object(papermill.log.logger, "disabled", True):
+    try:
         notebook = papermill.execute_notebook(
             str(path).replace("{", "{{").replace("}", "}}"),  # papermill formats its paths
             None,
             {"params": PARAMETERS_FILE},
             engine_name=_ENGINE_NAME,
             progress_bar=False,
+            owner=owner,
         )
+    except papermill.PapermillExecutionError as error:
+        location = f"{path}, cell {error.cell_index + 1}"
+        raise InputError(f"{location}: {error.ename}: {error.evalue}") from error
     notebook.metadata.papermill.input_path = path.name
-    save_attachments(notebook, directory)
-    (directory / "notebooks").mkdir(exist_ok=True)
-    nbformat.write(notebook, directory / "notebooks" / path.name)
     return notebook
+
+
+def execute_notebooks(
+    paths: Sequence[Path], results: Mapping[str, Any], directory: Path
+) -> list[Any]:
+    """Write the executed notebooks, and their figures and tables, into `directory`.
+
+    In them, `load_study` returns an object with an attribute for each item of `results`.
+    """
+    save_results(results, directory / RESULTS_DIRECTORY)
+    notebooks = []
+    with _start_kernel(directory) as owner, Progress({"notebooks": len(paths)}) as progress:
+        for path in paths:
+            progress.show(["notebooks"])
+            notebooks.append(_execute_notebook(path, owner))
+            progress.advance("notebooks")
+    shutil.rmtree(directory / RESULTS_DIRECTORY)
+    (directory / "notebooks").mkdir()
+    for path, notebook in zip(paths, notebooks, strict=True):
+        nbformat.write(notebook, directory / "notebooks" / path.name)
+    return notebooks

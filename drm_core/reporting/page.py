@@ -2,58 +2,22 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import mistune
-import pandas as pd
 from jinja2 import Environment, PackageLoader
 
-from drm_core.reporting.answer import Verdict
-from drm_core.reporting.attachment import TABLE_PATHS, save_table, write_files
 from drm_core.reporting.citations import format_bibtex, format_methods_latex, format_methods_text
-from drm_core.reporting.tables import Columns, Table
+from drm_core.reporting.output_files import TABLE_PATHS, write_files
+from drm_core.reporting.report import Report
+from drm_core.reporting.tables import Table
 from drm_core.reporting.text import NOTEBOOK_ONLY, format_html_text
-from drm_core.utils.directories import get_bundled_directory
 
-if TYPE_CHECKING:
-    from drm_core.reporting.figure_style import Chart
-
-KAZEMI = (
-    "Kazemi, Toral, Way, Monadjemi and Nematbakhsh (2017)",
-    "Investigating the Relationship between Classification Quality and SMT Performance in "
-    "Discriminative Reordering Models",
-)
-KALJAHI = (
-    "Kaljahi, Foster, Rubino, Roturier and Hollowood (2013)",
-    "Parser Accuracy in Quality Estimation of Machine Translation: A Tree Kernel Approach",
-)
 _MAX_TABLE_ROWS = 2000  # a longer table is only a CSV file: not in the page, and not in LaTeX
 _FOLD_TAG = "details"
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
-
-
-class Report(NamedTuple):
-    """All that a run directory is made from. Its strings are plain text, never markup."""
-
-    title: str  # the question
-    setting: str  # what was measured, on how much data
-    findings: list[str]
-    parameters: dict[str, Any]
-    notebooks: list[str]
-    tables: dict[str, pd.DataFrame]
-    provenance: dict[str, pd.DataFrame]
-    paper: tuple[str, str] | None = KAZEMI  # its authors and title
-    answer: str = ""  # one or two sentences
-    verdict: Verdict = "undecided"
-    headline_figure: Chart | None = None
-    data_name: str = ""
-    terms: Mapping[str, str] = MappingProxyType({})  # definitions, shown before the findings
-    methods: str = ""  # cites references.bib as [@key]
-    columns: Columns = MappingProxyType({})  # formats for the tables that no notebook shows
-    study: Any = None  # what the notebooks' `load_study` returns; the run sequence sets it
 
 
 class Block(NamedTuple):
@@ -112,30 +76,20 @@ def _encode_base64(data: str | bytes) -> str:
 
 
 def write_page(report: Report, notebooks: list[Any], directory: Path) -> None:
-    """Write the page of the executed `notebooks`, and the files that no notebook attached."""
-    files = report.headline_figure.render_files() if report.headline_figure else {}
+    """Write the page of the executed `notebooks`, and the files that no notebook wrote."""
     headline_image = None
     if chart := report.headline_figure:
-        png = _encode_base64(files[f"figures/{chart.name}.png"])
-        headline_image = {
-            "png": png,
-            "width": chart.width,
-            "alt": chart.caption,
-            "name": chart.name,
-        }
+        headline_image = chart.image_metadata | {"png": _encode_base64(chart.save(directory))}
     for name, data in report.tables.items():
         if len(data) <= _MAX_TABLE_ROWS and not (directory / "tables" / f"{name}.tex").exists():
-            table = Table(data, name, columns=report.columns, decimals=3)
-            save_table(directory, **table.format_files())
+            Table(data, name, columns=report.columns, decimals=3).save(directory)
     provenance = {}
     for heading, data in report.provenance.items():
         table = Table(data, "_".join(["provenance", *heading.lower().split()]))
-        paths = save_table(directory, **table.format_files())
-        provenance[heading] = Block("html", table.format_html(), table_paths=paths)
+        provenance[heading] = Block("html", table.format_html(), table_paths=table.save(directory))
+    methods_latex, bibtex = format_methods_latex(report.methods), format_bibtex(report.methods)
     if report.methods:
-        files["methods.tex"] = format_methods_latex(report.methods).encode()
-        files["references.bib"] = format_bibtex(report.methods).encode()
-    write_files(files, directory)
+        write_files({"methods.tex": methods_latex, "references.bib": bibtex}, directory)
 
     environment = Environment(loader=PackageLoader("drm_core.reporting", "."), autoescape=True)
     environment.filters |= {
@@ -150,20 +104,7 @@ def write_page(report: Report, notebooks: list[Any], directory: Path) -> None:
         sections=[(notebook.metadata.title, convert_notebook(notebook)) for notebook in notebooks],
         table_names=sorted(path.stem for path in directory.glob("tables/*.tex")),
         methods_text=format_methods_text(report.methods),
-        methods_latex=format_methods_latex(report.methods),
-        bibtex=format_bibtex(report.methods),
+        methods_latex=methods_latex,
+        bibtex=bibtex,
     )
-    write_files({"report.html": page.encode()}, directory)
-
-
-def write_report(report: Report, directory: Path, on_notebook_done: Callable[[], None]) -> None:
-    """Write report.html, notebooks/, figures/, tables/, methods.tex and references.bib."""
-    # papermill is slow to import, and the modules that only need Report should not wait for it.
-    from drm_core.reporting.notebooks import run_notebook
-
-    notebooks = []
-    for name in report.notebooks:
-        path = get_bundled_directory("notebooks") / f"{name}.ipynb"
-        notebooks.append(run_notebook(path, report.study, directory))
-        on_notebook_done()
-    write_page(report, notebooks, directory)
+    write_files({"report.html": page}, directory)

@@ -3,43 +3,30 @@
 import hashlib
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from drm_core.io.tables import format_csv
-from drm_core.pipeline.progress import Progress
 from drm_core.pipeline.store import Store
 from drm_core.reporting.answer import ANSWER_FILE, format_answer_file
-from drm_core.reporting.attachment import write_files
+from drm_core.reporting.output_files import write_files
 from drm_core.utils.directories import PACKAGE_DIRECTORY, get_bundled_directory
 
 if TYPE_CHECKING:
-    from drm_core.reporting.page import Report
-
-
-def write_texts(texts: Mapping[str, str], directory: Path) -> None:
-    for name, text in texts.items():
-        (directory / name).parent.mkdir(parents=True, exist_ok=True)
-        (directory / name).write_text(text, encoding="utf-8", newline="\n")
+    from drm_core.reporting.report import Report
 
 
 def render_report(report: Report, directory: Path) -> str:
     """Write the report's files, and return its findings as text, with the answer first."""
-    from drm_core.reporting.page import write_report  # slow to import, and a cache hit skips it
+    # These are slow to import, and a cache hit skips them.
+    from drm_core.reporting.notebooks import execute_notebooks
+    from drm_core.reporting.page import write_page
 
-    tables = {f"tables/{name}.csv": format_csv(table) for name, table in report.tables.items()}
-    write_texts(
-        tables | {ANSWER_FILE: format_answer_file(report.verdict, report.answer)}, directory
-    )
-    with Progress({"notebooks": len(report.notebooks)}) as progress:
-
-        def count_notebook() -> None:
-            progress.advance("notebooks")
-            if progress.done_counts.total() < len(report.notebooks):
-                progress.show(["notebooks"])
-
-        write_report(report, directory, count_notebook)
+    files = {f"tables/{name}.csv": format_csv(table) for name, table in report.tables.items()}
+    write_files(files | {ANSWER_FILE: format_answer_file(report.verdict, report.answer)}, directory)
+    paths = [get_bundled_directory("notebooks") / f"{name}.ipynb" for name in report.notebooks]
+    write_page(report, execute_notebooks(paths, report.results, directory), directory)
     paragraphs = [f"{report.title}\n{report.answer}".strip(), report.setting, *report.findings]
     return "\n\n".join(filter(None, paragraphs))
 

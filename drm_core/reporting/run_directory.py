@@ -7,11 +7,11 @@ from typing import Any
 
 import yaml
 
+from drm_core.parameters.migration import FORMAT_VERSION
 from drm_core.pipeline.tasks import hash_file
 from drm_core.reporting.answer import ANSWER_FILE
 from drm_core.reporting.provenance import MACHINE_PARAMETERS
 from drm_core.reporting.run_record import (
-    FORMAT_VERSION,
     PARAMETERS_FILE,
     RECORD_FILE,
     REPORT_FILE,

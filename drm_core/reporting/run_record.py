@@ -9,10 +9,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from drm_core.parameters.migration import FORMAT_VERSION
 from drm_core.utils.errors import InputError
 from drm_core.utils.transaction import recover_directory
 
-FORMAT_VERSION = 3
 RECORD_FILE, PARAMETERS_FILE, REPORT_FILE = ".drm-files.json", "params.yml", "report.html"
 _SHA_256 = re.compile(r"\b[0-9a-f]{64}\b")
 

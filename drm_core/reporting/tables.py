@@ -6,16 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from IPython import get_ipython
 from IPython.display import display
 
+from drm_core.experiment.metrics import LABELS, capitalise_label, get_label
 from drm_core.io.tables import format_csv
-from drm_core.reporting.attachment import TABLE_ATTACHMENT, is_building_report
-from drm_core.reporting.labels import METRICS, capitalise_label, get_label
 from drm_core.reporting.latex import FormattedColumn, format_tabular
+from drm_core.reporting.output_files import TABLE_PATHS, find_report_directory, save_table
 from drm_core.reporting.text import NO_MATH, format_html_text
 
 _METRIC_COLUMNS = "intrinsic", "extrinsic", "metric"
@@ -86,7 +87,7 @@ def _format_value(value: Any, column: Column, decimals: int, is_bound: bool) -> 
 
 
 def _create_heading(name: str) -> str:
-    if name in METRICS:
+    if name in LABELS:
         return capitalise_label(name)
     words = name.replace("_percent", " (%)").replace("_", " ")
     return words if len(words.partition(" ")[0]) < 2 else words[0].upper() + words[1:]
@@ -215,23 +216,16 @@ class Table:
     def format_latex(self) -> str:
         return format_tabular(self.formatted_columns, self.full_caption)
 
-    def format_files(self) -> dict[str, str]:
-        """Return the arguments of `save_table`, other than the directory."""
-        return {
-            "name": str(self.name),
-            "csv_text": format_csv(self.frame),
-            "latex": self.format_latex(),
-        }
+    def save(self, directory: Path) -> list[str]:
+        """Write the files into a run directory, and return their relative paths."""
+        return save_table(directory, str(self.name), format_csv(self.frame), self.format_latex())
 
     def _ipython_display_(self) -> None:
-        data: dict[str, Any] = {
-            "text/html": self.format_html(),
-            "text/plain": self.caption or "A table",
-        }
-        if self.name and is_building_report():
-            data[TABLE_ATTACHMENT] = self.format_files()
-        display(data, raw=True)
-        if self.name and not is_building_report() and hasattr(get_ipython(), "kernel"):
+        data = {"text/html": self.format_html(), "text/plain": self.caption or "A table"}
+        directory = find_report_directory()
+        metadata = {TABLE_PATHS: self.save(directory)} if self.name and directory else {}
+        display(data, metadata=metadata, raw=True)
+        if self.name and not directory and hasattr(get_ipython(), "kernel"):
             import scrapbook  # slow to import
 
             scrapbook.glue(self.name, _cast_objects(self.frame.infer_objects()), "pandas")

@@ -1,1 +1,1 @@
-"""How classifier quality relates to translation quality."""
+"""Estimates and tests, as functions of arrays of scores."""

@@ -1,7 +1,7 @@
 """The rank correlation and threshold analysis of Kazemi et al. (2017), with its uncertainty."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -28,11 +28,19 @@ from drm_core.statistics.win_rates import (
     fit_win_curve,
 )
 from drm_core.utils.arrays import Array
+from drm_core.utils.errors import InputError
 from drm_core.utils.seeds import create_rng
 
 Row = dict[str, Any]
 THESE_SYSTEMS, POPULATION = "these systems", "population"  # what an interval for rho covers
 MAX_IMPROVEMENT_ROWS = 300_000
+
+
+def describe_missing_directions(names: list[str]) -> str:
+    return (
+        f"Whether higher or lower is better is unknown for {', '.join(names)}. Declare it with "
+        "--higher-is-better or --lower-is-better."
+    )
 
 
 @dataclass
@@ -47,6 +55,7 @@ class Analysis:
     absolute: bool = False
     pairs_within_groups: bool = False  # systems are paired and ranked only within their group
     seed: int = 1
+    unknown_direction: frozenset[str] = frozenset()  # these have correlations, but no gains
     _resampled_means: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -65,11 +74,30 @@ class Analysis:
 
     def collect_tables(self) -> dict[str, pd.DataFrame]:
         """`improvements` is omitted if it would exceed MAX_IMPROVEMENT_ROWS."""
-        names = ["correlations", "improvements", "thresholds", "slopes", "noise_ceilings"]
-        names += ["partial_correlations", "group_correlations"] * self.has_groups
-        if self.thresholds["pairs"].sum() > MAX_IMPROVEMENT_ROWS:
-            names.remove("improvements")
-        return {name: getattr(self, name) for name in names}
+        tables = {"correlations": self.correlations, "noise_ceilings": self.noise_ceilings}
+        if self.has_groups:
+            tables["partial_correlations"] = self.partial_correlations
+            tables["group_correlations"] = self.group_correlations
+        if directed := self.directed:
+            tables |= {"thresholds": directed.thresholds, "slopes": directed.slopes}
+            if directed.thresholds["pairs"].sum() <= MAX_IMPROVEMENT_ROWS:
+                tables["improvements"] = directed.improvements
+        return tables
+
+    @cached_property
+    def directed(self) -> Analysis | None:
+        """The analysis of the metrics whose direction is known; None if they form no pair."""
+        if not self.unknown_direction:
+            return self
+        intrinsic, extrinsic = (
+            {name: scores for name, scores in side.items() if name not in self.unknown_direction}
+            for side in (self.intrinsic, self.extrinsic)
+        )
+        if not (intrinsic and extrinsic):
+            return None
+        return replace(
+            self, intrinsic=intrinsic, extrinsic=extrinsic, unknown_direction=frozenset()
+        )
 
     def _build_table(self, list_rows: Callable[[str, str], list[Row]]) -> pd.DataFrame:
         return pd.DataFrame(
@@ -154,6 +182,8 @@ class Analysis:
 
     def _prepare_comparison(self, x: str, y: str) -> tuple[Sample, Comparison, Array]:
         """Also return the means [2, systems], signed so that higher is better."""
+        if names := [name for name in (x, y) if name in self.unknown_direction]:
+            raise InputError(describe_missing_directions(names))
         sample = self.select_sample(x, y)
         signs = np.array([[-1 if metric in self.lower_is_better else 1] for metric in (x, y)])
         comparison = Comparison(sample.groups * self.pairs_within_groups, self.is_relative)

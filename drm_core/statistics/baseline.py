@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from drm_core.statistics.contrasts import (
     Estimate,
@@ -13,7 +14,8 @@ from drm_core.statistics.contrasts import (
     list_run_components,
 )
 from drm_core.statistics.resampling import Scores
-from drm_core.statistics.significance import ALPHA
+from drm_core.statistics.samples import Sample
+from drm_core.statistics.significance import ALPHA, adjust_holm, compute_spreads
 from drm_core.utils.arrays import Array
 
 
@@ -57,3 +59,32 @@ def compare_with_baselines(scores: Scores, baselines: Array) -> list[BaselineDif
             corrected = wide._replace(p=float(np.minimum(count * plain.p, 1)))
             differences.append(BaselineDifference(system, baseline, plain, corrected))
     return differences
+
+
+def remove_group_suffixes(names: Array, groups: Array) -> list[str]:
+    """Return `names` without the suffix that tells one system's groups apart."""
+    return [name.removesuffix(f" ({group})") for name, group in zip(names, groups, strict=True)]
+
+
+def find_baselines(sample: Sample, names: Array, groups: Array, baseline: str | None) -> Array:
+    """Return the index in `sample` of each of its systems' baselines.
+
+    By default, a group's baseline is its system called "baseline", or else its first.
+    """
+    baselines = np.unique(sample.groups, return_index=True)[1]
+    plain_names = remove_group_suffixes(names, groups)
+    for index, system in enumerate(sample.indices):
+        is_default = not baseline and plain_names[system].lower() == "baseline"
+        if is_default or baseline in (plain_names[system], names[system]):
+            baselines[sample.groups[index]] = index
+    return baselines[sample.groups]
+
+
+def tabulate_significance(
+    names: Array, metric: str, scores: Scores, p_values: Array, families: Array
+) -> pd.DataFrame:
+    """Return MultEval's table. Holm's correction is within each value of `families`."""
+    s_sel, s_opt = compute_spreads(scores)
+    columns = {"mean": scores.means, "s_sel": s_sel, "s_opt": s_opt, "p": p_values}
+    table = pd.DataFrame({"system": names, "metric": metric} | columns)
+    return table.assign(p_holm=table["p"].groupby(families).transform(adjust_holm))

@@ -34,6 +34,9 @@ class Estimate(NamedTuple):
         low, high = sorted((factor * self.low, factor * self.high))
         return Estimate(factor * self.value, low, high, self.p)
 
+    def name_columns(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
 
 class VarianceComponent(NamedTuple):
     observed: float
@@ -117,6 +120,16 @@ def list_run_components(scores: Scores, weights: Array) -> list[list[VarianceCom
     ]
 
 
+def _list_contrast_components(scores: Scores, weights: Array) -> list[list[VarianceComponent]]:
+    components = list_run_components(scores, weights)
+    if (noise := compute_segment_noise(scores)) is not None:
+        biases = np.zeros(len(weights)) if scores.biases is None else weights @ scores.biases
+        for row, deviations, bias in zip(components, weights @ noise.T, biases, strict=True):
+            component = create_segment_component(deviations, scores)
+            row.append(component._replace(observed=component.observed + bias**2))
+    return components
+
+
 def estimate_contrasts(
     scores: Scores, weights: Array, alpha: float = ALPHA, scatter: VarianceComponent | None = None
 ) -> list[Estimate]:
@@ -124,26 +137,30 @@ def estimate_contrasts(
 
     `scatter` is a further variance of each system's mean, independent between systems.
     """
-    components = list_run_components(scores, weights)
+    components = _list_contrast_components(scores, weights)
     if scatter:
         for row, squares in zip(components, (weights**2).sum(axis=1), strict=True):
             row.append(scatter.scale(squares))
-    if (noise := compute_segment_noise(scores)) is not None:
-        for row, deviations in zip(components, weights @ noise.T, strict=True):
-            row.append(create_segment_component(deviations, scores))
     values = weights @ scores.means
     return [create_estimate(*row, alpha) for row in zip(values, components, strict=True)]
 
 
-def estimate_differences(scores: Scores, reference: int) -> list[Estimate]:
+def compute_equivalence_p(scores: Scores, weights: Array, margin: float) -> float:
+    """Test, by two one-sided tests, that `weights @ scores.means` is `margin` or more from zero."""
+    (components,) = _list_contrast_components(scores, weights[None])
+    distance = create_estimate(margin - abs(weights @ scores.means), components)
+    return distance.p / 2 if distance.value > 0 else 1 - distance.p / 2
+
+
+def estimate_differences(scores: Scores, reference: int, alpha: float = ALPHA) -> list[Estimate]:
     """Estimate each system's paired difference from the system at index `reference`."""
     identity = np.eye(len(scores.runs))
-    return estimate_contrasts(scores, identity - identity[reference])
+    return estimate_contrasts(scores, identity - identity[reference], alpha)
 
 
-def estimate_difference(scores: Scores, first: int, second: int) -> Estimate:
+def estimate_difference(scores: Scores, first: int, second: int, alpha: float = ALPHA) -> Estimate:
     """Estimate the score of the system at index `first` minus that at index `second`."""
-    return estimate_differences(scores, second)[first]
+    return estimate_differences(scores, second, alpha)[first]
 
 
 def subtract_scaled(extrinsic: Scores, intrinsic: Scores, slope: float) -> Scores:

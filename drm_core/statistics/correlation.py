@@ -4,7 +4,7 @@ import math
 from functools import cache
 
 import numpy as np
-from scipy.special import betainc, stdtr
+from scipy.special import betainc
 from scipy.stats import rankdata
 
 from drm_core.statistics.resampling import centre_groups
@@ -74,14 +74,3 @@ def compute_sampling_interval(rho: float, degrees_of_freedom: int) -> tuple[floa
         return np.nan, np.nan
     margin = 1.96 * np.sqrt((1 + rho**2 / 2) / (degrees_of_freedom - 1))
     return np.tanh(np.arctanh(rho) - margin), np.tanh(np.arctanh(rho) + margin)
-
-
-def compute_williams_p(first: float, second: float, between: float, count: int) -> float:
-    """Two-sided p that two predictors, which correlate at `between`, predict equally well."""
-    if abs(first - second) < 1e-12:
-        return 1.0
-    determinant = 1 - first**2 - second**2 - between**2 + 2 * first * second * between
-    variance = 2 * max(determinant, 1e-12) * (count - 1) / (count - 3)
-    variance += ((first + second) / 2) ** 2 * (1 - between) ** 3
-    t = (first - second) * np.sqrt((count - 1) * (1 + between) / variance)
-    return float(2 * stdtr(count - 3, -abs(t)))

@@ -38,10 +38,6 @@ class Shape(NamedTuple):
     knot: float = np.nan  # the intrinsic score at which a plateau starts
 
 
-def _name_columns(name: str, estimate: Estimate) -> dict[str, float]:
-    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-
-
 @dataclass
 class Effects:
     """Lines of each extrinsic metric on each intrinsic one, over the same systems.
@@ -293,20 +289,20 @@ class Effects:
             "intrinsic": x,
             "extrinsic": y,
             "rho": float(compute_partial_rho(means[0], means[1], sample.groups, True)),
-            **_name_columns("slope", line.slope),
+            **line.slope.name_columns("slope"),
             "p": line.slope.p,
             "noise_ceiling": reliability.ceiling if reliability else np.nan,
             "r_squared": line.r_squared,
             "lack_of_fit_p": line.lack_of_fit_p,
             "points": len(sample.indices),
-            **_name_columns("top_slope", top),
+            **top.name_columns("top_slope"),
             "top_p": top.p,
             "scale": "log" if self.is_logarithmic(x) else "linear",
             "shape": self.fit_shape(x, y).kind,
         }
         if self.steps is not None:
             row["at_equal_step"] = not self.is_trend_only(x, y)
-            row |= _name_columns("trend_slope", self.fit_trend(x, y).slope)
+            row |= self.fit_trend(x, y).slope.name_columns("trend_slope")
         return row
 
     @cached_property

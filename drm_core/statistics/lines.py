@@ -135,18 +135,18 @@ def fit_line(sample: Sample) -> Line:
     )
 
 
-def compare_correlations(sample: Sample) -> Estimate:
+def compare_correlations(sample: Sample, is_signed: bool = False) -> Estimate:
     """Estimate |r| of the first metric of `sample` with the third, minus |r| of the second.
 
     The difference is linear in the third metric, so its variance is a regression coefficient's.
-    With one score for each system this is Williams's test.
+    With one score for each system this is Williams's test. `is_signed` compares r in place of |r|.
     """
     centred = np.array([centre_groups(scores.means, sample.groups) for scores in sample.scores])
     norms = np.linalg.norm(centred, axis=1)
     if norms.min() < TOLERANCE:
         return Estimate(np.nan)
     *predictors, y = centred / norms[:, None]
-    signs = [1 if x @ y >= 0 else -1 for x in predictors]
+    signs = [1 if is_signed or x @ y >= 0 else -1 for x in predictors]
     first, second = (sign * x for sign, x in zip(signs, predictors, strict=True))
     regressors = np.array([first - second, first + second])
     squares, between = (regressors**2).sum(axis=1), first @ second

@@ -3,77 +3,45 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
-from drm_core.statistics.resampling import resample_scores
+from drm_core.statistics.resampling import Scorer
 from drm_core.utils.arrays import Array
 
 RESAMPLES = 4000
 
 
-class StudentEstimate(NamedTuple):
-    value: float
-    standard_error: float
-    degrees_of_freedom: int
+class Predictions(NamedTuple):
+    """Several systems' predictions of the same labels, to score by "rmse" or "pearson_r".
 
-    def compute_interval(self, percent: float = 95) -> tuple[float, float]:
-        margin = stdtrit(self.degrees_of_freedom, 0.5 + percent / 200) * self.standard_error
-        return self.value - margin, self.value + margin
+    Alone, `values` give the noise of the test set. In cross-validation the units are the folds,
+    and `jackknife` has the predictions after refitting without each fold, which add the noise of
+    the training set.
+    """
 
-    def _compute_upper_tail(self, distance: float) -> float:
-        if self.standard_error < 1e-12:
-            return float(distance < 1e-12)
-        return float(stdtr(self.degrees_of_freedom, -distance / self.standard_error))
+    values: Array  # [systems, segments]
+    labels: Array
+    units: Array  # [segments]: consecutive indices of the units that are resampled whole
+    jackknife: Array | None = None  # [systems, folds, segments]
 
-    def compute_difference_p(self) -> float:
-        """Test, on both sides, the hypothesis that the true value is zero."""
-        return min(2 * self._compute_upper_tail(abs(self.value)), 1.0)
+    def compute_statistics(self, metric: str) -> Array:
+        """Return [systems, 1, units, statistics], for `select_scorer`."""
+        moments = _sum_moments(self.values, self.labels, self.units)
+        if self.jackknife is None:
+            return moments
+        scorer = select_scorer(metric, has_jackknife=False)
+        replicates = scorer(_sum_retained_moments(self.jackknife, self.labels, self.units))
+        return _compute_pseudovalues(scorer(moments.sum(axis=2)), replicates)
 
-    def compute_equivalence_p(self, margin: float) -> float:
-        """Test, by two one-sided tests, the hypothesis that it is at least `margin` from zero."""
-        return self._compute_upper_tail(margin - abs(self.value))
+    def estimate_biases(self, metric: str) -> Array:
+        if self.jackknife is None or metric != "pearson_r":
+            return np.zeros(len(self.values))
+        return _estimate_pooling_bias(self.values, self.labels, self.units)
 
 
-class PredictionScores:
-    """RMSE and Pearson's r of several systems on the same bootstrap samples of whole units."""
-
-    def __init__(
-        self,
-        predictions: Array,
-        labels: Array,
-        units: Array,
-        seed: int,
-        resample_count: int = RESAMPLES,
-        jackknife: Array | None = None,
-    ) -> None:
-        """`predictions` is [systems, segments]. Alone, they give the noise of the test set.
-
-        In cross-validation the units are the folds, and `jackknife` [systems, folds, segments] has
-        the predictions after refitting without each fold, which add the noise of the training set.
-        """
-        unit_indices = np.unique(units, return_inverse=True)[1]
-        self._unit_count = int(unit_indices.max()) + 1
-        moments = _sum_moments(predictions, labels, unit_indices)
-        self.scores = {}
-        for metric, scorer in (("rmse", _compute_rmse), ("pearson_r", _compute_r)):
-            statistics = moments
-            if jackknife is not None:
-                replicates = scorer(_sum_retained_moments(jackknife, labels, unit_indices))
-                statistics = _compute_pseudovalues(scorer(moments.sum(axis=2)), replicates)
-                scorer = _compute_mean
-            self.scores[metric] = resample_scores(statistics, scorer, seed, resample_count)
-        self._biases = {metric: np.zeros(len(predictions)) for metric in self.scores}
-        if jackknife is not None:
-            self._biases["pearson_r"] = _estimate_pooling_bias(predictions, labels, unit_indices)
-
-    def estimate_contrast(self, metric: str, weights: Array) -> StudentEstimate:
-        """Estimate the sum of the systems' scores times `weights` [systems]."""
-        scores, degrees_of_freedom = self.scores[metric], self._unit_count - 1
-        assert scores.resampled is not None
-        variance = (scores.resampled[..., 0] @ weights).var()
-        bias = self._biases[metric] @ weights
-        error = np.sqrt(variance * self._unit_count / degrees_of_freedom + bias**2)
-        return StudentEstimate(float(scores.means @ weights), float(error), degrees_of_freedom)
+def select_scorer(metric: str, has_jackknife: bool) -> Scorer:
+    if has_jackknife:
+        return _compute_mean
+    return {"rmse": _compute_rmse, "pearson_r": _compute_r}[metric]
 
 
 def _sum_moments(predictions: Array, labels: Array, unit_indices: Array) -> Array:

@@ -26,6 +26,7 @@ class Scores(NamedTuple):
     halves: Array | None = None  # [splits, 2, systems, runs]: on disjoint halves of the segments
     segment_count: int = 0
     independent_runs: bool = False  # each system has its own seeds, as in a results table
+    biases: Array | None = None  # [systems]: of the means, if known; they widen the intervals
 
     @property
     def means(self) -> Array:
@@ -43,13 +44,21 @@ class Scores(NamedTuple):
 
     def select_systems(self, rows: slice | list[int] | Array) -> Scores:
         arrays = (None if field is None else field[..., rows, :] for field in self[:3])
-        return Scores._make((*arrays, *self[3:]))
+        biases = None if self.biases is None else self.biases[rows]
+        return Scores._make((*arrays, *self[3:-1], biases))
 
     @classmethod
     def join(cls, parts: list[Scores]) -> Scores:
         """Concatenate the systems of `parts`, which were resampled with the same seed."""
-        fields = list(zip(*parts, strict=True))[:3]
-        return cls._make((*(np.concatenate(field, axis=-2) for field in fields), *parts[0][3:]))
+        *fields, biases = zip(*parts, strict=True)
+        arrays = (np.concatenate(field, axis=-2) for field in fields[:3])
+        joined_biases = None if biases[0] is None else np.concatenate(biases)
+        return cls._make((*arrays, *parts[0][3:-1], joined_biases))
+
+    def map_values(self, function: Callable[[Array], Array]) -> Scores:
+        """Apply `function` to the scores on the test set and on each of its samples."""
+        arrays = (None if field is None else function(field) for field in self[:3])
+        return Scores._make((*arrays, *self[3:]))
 
 
 def average_runs(values: Array) -> Array:
@@ -116,6 +125,17 @@ def resample_scores(statistics: Array, scorer: Scorer, seed: int, count: int = R
     totals = statistics.sum(axis=2, dtype=np.float64)
     halves = np.stack([sampled[count:], totals - sampled[count:]], axis=1)
     return Scores(scorer(totals), scorer(sampled[:count]), scorer(halves), segment_count)
+
+
+def arrange_scores(scores: Scores, shape: tuple[int, int], rows: Array, columns: Array) -> Scores:
+    """Put `scores` [outputs, 1] at the cells (`rows`, `columns`) of a grid of NaN."""
+
+    def fill_grid(values: Array) -> Array:
+        grid = np.full((*values.shape[:-2], *shape), np.nan)
+        grid[..., rows, columns] = values[..., 0]
+        return grid
+
+    return scores._replace(halves=None, independent_runs=True).map_values(fill_grid)
 
 
 def resample_means(scores: Scores, seed: int) -> Array:

@@ -25,10 +25,7 @@ _MAX_KNOTS = 40
 def convert_to_log(scores: Scores) -> Scores:
     """Return log2 of the positive `scores`. Samples are bounded below, because one may be zero."""
     floor = np.nanmin(scores.runs, initial=np.inf) / 4
-    return Scores._make(
-        np.log2(np.maximum(field, floor)) if isinstance(field, np.ndarray) else field
-        for field in scores
-    )
+    return scores.map_values(lambda values: np.log2(np.maximum(values, floor)))
 
 
 def compute_span(values: Array, groups: Array) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drm_core.statistics.resampling import Scorer, Scores
+from drm_core.statistics.resampling import Scorer, Scores, average_runs
 from drm_core.utils.arrays import Array
 from drm_core.utils.seeds import create_rng
 
@@ -15,9 +15,8 @@ _EXACT_SEGMENTS = 400
 def compute_spreads(scores: Scores) -> tuple[Array, Array]:
     """Return each system's s_sel, over samples of segments, and s_opt, over its runs."""
     assert scores.resampled is not None
-    system_count, run_count = scores.runs.shape
-    s_opt = scores.runs.std(axis=1, ddof=1) if run_count > 1 else np.full(system_count, np.nan)
-    return scores.resampled.std(axis=0, ddof=1).mean(axis=1), s_opt
+    s_opt = np.ma.masked_invalid(scores.runs).std(axis=1, ddof=1).filled(np.nan)
+    return average_runs(scores.resampled.std(axis=0, ddof=1)), s_opt
 
 
 def _draw_swapped_totals(differences: Array, seed: int) -> Array:

@@ -1,26 +1,25 @@
 """The interface that every study implements. `execution.run_study` calls it in order."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from pydantic import BaseModel
+
 from drm_core.pipeline.runner import Runner
 from drm_core.reporting.provenance import MACHINE_PARAMETERS, hash_parameter_files
-from drm_core.studies.migration import migrate_values
-from drm_core.studies.parameter_text import parse_value
-from drm_core.studies.parameters import describe_unknown_parameter
 from drm_core.studies.stored_runs import load_with_overrides
-from drm_core.utils.errors import InputError
 
 if TYPE_CHECKING:
-    from drm_core.reporting.page import Report
+    from drm_core.reporting.report import Report
 
 
 class BaseStudy(ABC):
     kind: ClassVar[str]
     """The type of study, as run directories record it and messages name it."""
+    parameter_model: ClassVar[type[BaseModel]]
+    """It has a field for each parameter."""
     parameters: dict[str, Any]
     """Every resolved parameter as a JSON value, with absolute paths. `from_values` accepts it."""
     default_name: str
@@ -29,6 +28,7 @@ class BaseStudy(ABC):
     """The bundled study's name or the study file's path, if it was loaded from one."""
     runner: Runner | None = None
     """None if the study has no cached stages."""
+    _is_checked = False
 
     @classmethod
     def load(cls, study: str | Path | None = None, **parameters: Any) -> Self:
@@ -36,15 +36,9 @@ class BaseStudy(ABC):
         return load_with_overrides(cls.from_values, study, parameters)
 
     @classmethod
+    @abstractmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
-        """Validate parameter values. By default they are the constructor's arguments."""
-        signature = inspect.signature(cls).parameters
-        parsed = {name: parse_value(name, value) for name, value in values.items()}
-        arguments = migrate_values(parsed, signature)
-        if unknown_names := [name for name in arguments if name not in signature]:
-            raise InputError(describe_unknown_parameter(unknown_names[0], signature))
-        required = [name for name, entry in signature.items() if entry.default is entry.empty]
-        return cls(**dict.fromkeys(required) | arguments)
+        """Validate parameter values of any format version."""
 
     def hash_inputs(self) -> dict[str, str]:
         """Map each input's parameter name to its SHA-256. A run directory is tied to these."""
@@ -61,8 +55,14 @@ class BaseStudy(ABC):
         paths = [Path(value) for value in [self.origin, *values] if isinstance(value, str | Path)]
         return [path for path in paths if path.is_absolute()]
 
-    def check_inputs(self) -> None:  # noqa: B027
-        """Raise InputError for any fault that can be found before the long work."""
+    def check_inputs(self) -> None:
+        """Raise InputError for any fault that can be found before the long work. It runs once."""
+        if not self._is_checked:
+            self._check_inputs()
+            self._is_checked = True
+
+    def _check_inputs(self) -> None:  # noqa: B027
+        pass
 
     def compute(self) -> None:  # noqa: B027
         """Run every stage whose result is not cached."""

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from drm_core.io.tables import format_csv
 from drm_core.pipeline.profiling import measure_cost
+from drm_core.reporting.output_files import write_files
 from drm_core.reporting.provenance import MACHINE_PARAMETERS
-from drm_core.reporting.rendering import render_cached, render_report, write_texts
+from drm_core.reporting.rendering import render_cached, render_report
 from drm_core.reporting.run_directory import (
     check_directory,
     check_input_paths,
@@ -19,9 +20,6 @@ from drm_core.reporting.run_directory import (
 from drm_core.reporting.run_record import PARAMETERS_FILE, RunRecord
 from drm_core.studies.base import BaseStudy
 from drm_core.utils.temporary import create_temporary_directory
-
-if TYPE_CHECKING:
-    from drm_core.reporting.page import Report
 
 
 def check_run(study: BaseStudy, directory: Path, overwrite: bool = False) -> RunRecord:
@@ -64,17 +62,14 @@ def run_study(study: BaseStudy, directory: Path, overwrite: bool = False) -> str
         if study.runner:
             study.runner.costs.append(("report", cost))
             files["tables/timings.csv"] = format_csv(study.runner.timings())
-        write_texts(files, staging_directory)
+        write_files(files, staging_directory)
         publish_run(staging_directory, directory, record, study.parameters, overwrite)
     return findings
 
 
 def _render(study: BaseStudy, record: RunRecord, directory: Path) -> str:
-    def build_report() -> Report:
-        return study.build_report()._replace(study=study)  # the notebooks reuse its tables
-
     if not study.runner:
-        return render_report(build_report(), directory)
+        return render_report(study.build_report(), directory)
     parameters = {n: value for n, value in study.parameters.items() if n not in MACHINE_PARAMETERS}
     identity = [parameters, record.inputs, study.runner.list_used_keys()]
-    return render_cached(build_report, directory, study.runner.store, identity)
+    return render_cached(study.build_report, directory, study.runner.store, identity)

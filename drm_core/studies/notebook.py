@@ -1,22 +1,21 @@
 """The set-up call of every notebook: from its parameters cell to a loaded study."""
 
-import inspect
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import NoneType
-from typing import Any, NamedTuple, get_args
+from typing import Any, cast, get_args
 
 from IPython import get_ipython
 from IPython.display import display
-from pydantic import BaseModel
 
-from drm_core.reporting.attachment import REPORTED_STUDY
+from drm_core.experiment.storage import StoredResults
+from drm_core.parameters.base import describe_unknown_parameter, read_study
+from drm_core.parameters.text import walk_types
+from drm_core.reporting.output_files import RESULTS_DIRECTORY, find_report_directory
 from drm_core.reporting.text import show_note
 from drm_core.studies.base import BaseStudy
 from drm_core.studies.notebook_session import get_session, is_in_jupyterlab, scroll_to_output
 from drm_core.studies.parameter_cell import find_parameter_names
-from drm_core.studies.parameter_text import walk_types
-from drm_core.studies.parameters import describe_unknown_parameter, read_study
 from drm_core.studies.stored_runs import open_run
 from drm_core.utils.errors import InputError
 
@@ -25,24 +24,6 @@ _DATA_PARAMETERS = {"corpus", "source", "target", "tune_source", "test_source", 
 _DATA_PARAMETERS |= {"source_treebank", "target_treebank", "table", "runs"}
 _MODEL_SUFFIXES = "parser_model", "encoder"  # of parameters that take a name or a directory
 _MAX_LISTED_VALUES = 12
-
-
-class _Parameter(NamedTuple):
-    annotation: Any
-    none_is_value: bool  # None is a value that differs from the default
-
-
-def _describe_parameters(study_type: type[BaseStudy]) -> dict[str, _Parameter]:
-    arguments = inspect.signature(study_type).parameters
-    if "settings" not in arguments:
-        return {name: _Parameter(entry.annotation, False) for name, entry in arguments.items()}
-    settings_type: type[BaseModel] = arguments["settings"].annotation
-    return {
-        name: _Parameter(
-            field.annotation, field.default is not None and NoneType in get_args(field.annotation)
-        )
-        for name, field in settings_type.model_fields.items()
-    }
 
 
 def _parse_none(value: Any) -> Any:
@@ -54,7 +35,7 @@ def _describe_origin(study: BaseStudy, file: Any, overrides: Mapping[str, Any]) 
     assignments = [f"`{name} = {value}`" for name, value in overrides.items() if value is not None]
     if len(assignments) > _MAX_LISTED_VALUES:
         return f"{origin} from {len(overrides)} parameters."
-    return f"{origin}{' with ' * bool(assignments)}{', '.join(assignments)}."
+    return f"{origin}{' with ' if assignments else ''}{', '.join(assignments)}."
 
 
 def load_study[StudyType: BaseStudy](
@@ -71,12 +52,14 @@ def load_study[StudyType: BaseStudy](
     parameter values, applies only if no parameter names a file or any data. `options` are
     variables of the parameters cell that the notebook itself reads. A finished `run_directory`
     takes the place of `params`.
+
+    In the kernel of a report, this returns the study's stored results, and reads nothing else.
     """
+    if directory := find_report_directory():
+        return cast(StudyType, StoredResults(directory / RESULTS_DIRECTORY))
     shell = get_ipython()
-    parameters = _describe_parameters(study_type)
+    parameters = study_type.parameter_model.model_fields
     valid_names = [*parameters, *options, _FILE_PARAMETER, "format_version"]
-    if (reported_study := REPORTED_STUDY.get()) is not None:
-        return reported_study
     session = get_session(shell)
     session.parameter_names = valid_names
     history = shell.history_manager.input_hist_parsed
@@ -105,7 +88,11 @@ def load_study[StudyType: BaseStudy](
             raise InputError(f"Expected a study's name or a path in quotes, not {path!r}.")
     file = Path(file).expanduser() if file else None
     injected_file = read_study(file) if file and _FILE_PARAMETER in injected_names else {}
-    nullable_names = {name for name, entry in parameters.items() if entry.none_is_value}
+    nullable_names = {  # None is a value of these, and differs from their default
+        name
+        for name, field in parameters.items()
+        if field.default is not None and NoneType in get_args(field.annotation)
+    }
     overrides = {
         name: value
         for name, value in values.items()

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self
 
+from drm_core.parameters.base import read_study, resolve_path
 from drm_core.reporting.run_record import (
     PARAMETERS_FILE,
     RECORD_FILE,
@@ -11,14 +12,26 @@ from drm_core.reporting.run_record import (
     find_changed_inputs,
     recover_enclosing_run,
 )
-from drm_core.studies.parameters import read_study, resolve_path
 from drm_core.utils.errors import InputError
 
-if TYPE_CHECKING:
-    from drm_core.studies.base import BaseStudy
+
+class Loadable(Protocol):
+    """The part of BaseStudy that loading uses."""
+
+    parameters: dict[str, Any]
+    origin: str | Path | None
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self: ...
+
+    def hash_inputs(self) -> dict[str, str]: ...
 
 
-def load_with_overrides[Study: BaseStudy](
+def _get_split_seed(values: Mapping[str, Any]) -> Any:
+    return values.get("seed") if values.get("split_seed") is None else values["split_seed"]
+
+
+def load_with_overrides[Study: Loadable](
     create_study: Callable[[dict[str, Any]], Study],
     origin: str | Path | None,
     overrides: Mapping[str, Any],
@@ -42,14 +55,14 @@ def load_with_overrides[Study: BaseStudy](
     study.origin = path if path.is_file() else origin
     if is_run and not allow_changed_data:
         # Another seed asks for other splits, and generates another synthetic corpus.
-        if study.parameters.get("seed") == values.get("seed"):
+        if _get_split_seed(study.parameters) == _get_split_seed(values):
             _check_data(study, path.parent, values, swept_names)
         elif swept_names:
             _check_data(study, path.parent, values, {*swept_names, "corpus"})
     return study
 
 
-def open_run[Study: BaseStudy](
+def open_run[Study: Loadable](
     study_type: type[Study], directory: str | Path, **overrides: Any
 ) -> Study:
     """Reopen a run directory of any format version, and check that its data is unchanged.
@@ -94,7 +107,7 @@ def _apply_overrides(
 
 
 def _check_data(
-    study: BaseStudy, directory: Path, stored: Mapping[str, Any], ignored_names: Collection[str]
+    study: Loadable, directory: Path, stored: Mapping[str, Any], ignored_names: Collection[str]
 ) -> None:
     inputs = {
         name: digest

@@ -8,6 +8,7 @@ import pandas as pd
 
 from drm_core.nlp.corpus.detokenising import SpacingModel
 from drm_core.nlp.corpus.recasing import CaseModel, Postprocessor
+from drm_core.nlp.corpus.unspaced_text import remove_segmentation
 from drm_core.nlp.metrics.scoring import SegmentStatistics, score_text_outputs
 from drm_core.utils.arrays import Array, Ragged
 from drm_core.utils.vocabulary import decode_tokens
@@ -17,6 +18,28 @@ class RestoredOutputs(NamedTuple):
     lines: list[str]  # each distinct translation of a sentence
     line_indices: Array  # [outputs, sentences], into `lines`
     statistics: SegmentStatistics  # of BLEU
+
+
+class RawTestSet(NamedTuple):
+    sources: list[str]
+    references: list[list[str]]  # unsegmented, as the translations are
+
+
+def select_raw_test_set(
+    sources: list[str], references: list[list[str]], indices: Array
+) -> RawTestSet:
+    """Return the lines `indices` of the user's files."""
+
+    def select_lines(lines: list[str]) -> list[str]:
+        return [lines[index].replace("\n", " ").strip() for index in indices.tolist()]
+
+    selected = list(map(select_lines, references))
+    # sacrebleu's command has no missing references, and a duplicate changes no count.
+    filled = [
+        [remove_segmentation(line or first) for line, first in zip(lines, selected[0], strict=True)]
+        for lines in selected
+    ]
+    return RawTestSet(select_lines(sources), filled)
 
 
 def restore_and_score(

@@ -1,37 +1,64 @@
 """The quality-estimation study as users meet it: each property is a table, computed once."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from drm_core.components.evidence import EvidenceComponent
+from drm_core.components.parser import ParserComponent
+from drm_core.experiment.model import Experiment, list_replicates
+from drm_core.experiment.result import ExperimentResult, concatenate_tables
 from drm_core.io.tables import format_csv
 from drm_core.nlp.estimation.catalogue import MEAN, WMT
 from drm_core.nlp.estimation.partition import SPLIT_NAMES, TEST, Partition
 from drm_core.nlp.estimation.segments import list_segment_files
+from drm_core.nlp.estimation.validation import Fit
 from drm_core.pipeline.runner import Runner
-from drm_core.pipeline.tasks import TaskOutput, hash_file, hash_path
-from drm_core.statistics.resampling import RESAMPLES
+from drm_core.pipeline.tasks import hash_file, hash_path
+from drm_core.reporting.provenance import describe_provenance
+from drm_core.reporting.rank_findings import get_analysis
+from drm_core.reporting.report import KALJAHI, Report
+from drm_core.statistics.contrasts import Estimate
+from drm_core.statistics.predictions import RESAMPLES
 from drm_core.studies.base import BaseStudy
-from drm_core.studies.quality_estimation import dry_run
-from drm_core.studies.quality_estimation.curves import AccuracyCurve
-from drm_core.studies.quality_estimation.inputs import QualityInputs
-from drm_core.studies.quality_estimation.parsers import TrainedParsers
-from drm_core.studies.quality_estimation.scores import SystemScores
-from drm_core.studies.quality_estimation.settings import QualitySettings
-from drm_core.studies.quality_estimation.tasks import QualityPlan
+from drm_core.studies.quality_estimation import description, dry_run, findings, scores
+from drm_core.systems.quality_estimation.estimator import QualityEstimator
+from drm_core.systems.quality_estimation.inputs import QualityInputs
+from drm_core.systems.quality_estimation.settings import QualitySettings
 from drm_core.utils.errors import InputError
 
-if TYPE_CHECKING:
-    from drm_core.reporting.page import Report
-
 _SEGMENT_COLUMNS = ["line", "unit", "label", "file", "split"]
+_PARSER_COLUMNS = [
+    "language",
+    "train_size",
+    "cycles",
+    "f1",
+    "failed",
+    "dev_f1",
+    "failed_segments",
+    "side",
+    "role",
+]
+# In the page's order, each notebook's tables, and the other attributes that it reads.
+_NOTEBOOKS = {
+    "qe-3-systems": (
+        "qe_systems qe_comparisons",
+        "answer steps name_parts tree_systems other_findings",
+    ),
+    "qe-4-accuracy": ("equivalence qe_curve effects correlations", "curves"),
+    "qe-1-data": ("splits", "descriptions segments label features"),
+    "qe-2-parsers": ("treebanks parsers parser_agreement", ""),
+}
 
 
 class QualityStudy(BaseStudy):
     kind = "quality-estimation study"
+    parameter_model = QualitySettings
     runner: Runner
 
     def __init__(self, settings: QualitySettings) -> None:
@@ -40,12 +67,21 @@ class QualityStudy(BaseStudy):
         self.default_name = "-".join(["qe", *settings.languages])
         self.runner = Runner(settings.cache_directory, settings.jobs, settings.scheduler)
         self.inputs = QualityInputs(settings)
-        self.plan = QualityPlan(self.inputs, self.runner.get)
-        self.catalogue = self.plan.catalogue
-        self._trained_parsers = TrainedParsers(self.plan, self.runner)
-        for name in {*settings.score_columns} & {MEAN, *self.catalogue.specs, *_SEGMENT_COLUMNS}:
+        self._estimator = estimator = QualityEstimator(self.inputs)
+        self._parsers = {
+            side: ParserComponent(estimator, side, self.runner)
+            for side in self.inputs.trained_sides
+        }
+        replicates = list_replicates(settings.seed, 1)
+        evidence = EvidenceComponent(estimator, self._parsers)
+        self._experiment = Experiment(evidence, estimator, replicates, RESAMPLES)
+        self._curve_experiments = {
+            side: Experiment(each, estimator, replicates) for side, each in self._parsers.items()
+        }
+        reserved = {MEAN, *self.inputs.catalogue.specs, *_SEGMENT_COLUMNS}
+        if names := sorted(reserved.intersection(settings.score_columns)):
             raise InputError(
-                f"`score_columns` cannot include the reserved name `{name}`. Rename it."
+                f"`score_columns` cannot include the reserved name `{names[0]}`. Rename it."
             )
 
     @classmethod
@@ -65,38 +101,67 @@ class QualityStudy(BaseStudy):
         return digests
 
     def describe_plan(self) -> str:
-        return dry_run.describe_plan(self.plan)
+        return dry_run.describe_plan(self.inputs)
 
-    def check_inputs(self) -> None:
+    def _check_inputs(self) -> None:
         inputs = self.inputs
         inputs.check_segment_languages()
         outputs = [inputs.labels, *inputs.treebanks.values()]
-        for side, tables in self.plan.tree_tables.items():  # this also locates parsers' models
+        for (
+            side,
+            tables,
+        ) in self._estimator.tree_tables.items():  # this also locates parsers' models
             outputs += tables if getattr(self.settings, f"{side}_trees") else []
         self.runner.compute([*outputs, inputs.texts])
 
     def compute(self) -> None:
         """Run all that does not depend on the choice of the low parsers, and then the rest."""
         self.check_inputs()
-        plan = self.plan
-        parsers = [p for side in self.inputs.trained_sides for p in plan.list_curve_parsers(side)]
-        outputs = list(map(plan.plan_training, parsers))
-        specs = self.catalogue.specs.values()
-        outputs += [plan.plan_system(spec, {}) for spec in specs if not spec.trees]
-        for parser in parsers:
-            outputs += [plan.plan_parseval(parser, text) for text in ("dev", "test")]
-            outputs += [plan.plan_parseval(parser._replace(cycles=1), "dev")]
-            outputs += [plan.plan_curve_system(parser)]
+        parsers, specs = self._parsers.values(), self.inputs.catalogue.specs.values()
+        outputs = [parser.plan_training(spec) for parser in parsers for spec in parser.curve]
+        outputs += [self._estimator.plan_system(spec, {}) for spec in specs if not spec.trees]
+        outputs += chain(*(parser.plan_curve_outputs() for parser in parsers))
         counts = self.runner.count_tasks(outputs).set_index("stage")
-        seconds = pd.Series(dry_run.estimate_seconds(plan, plan.sizes))
+        sizes = {side: parser.sizes for side, parser in self._parsers.items()}
+        seconds = pd.Series(dry_run.estimate_seconds(self.inputs, sizes))
         seconds *= counts["missing"] / counts.sum(axis=1)
         self.runner.compute(outputs, seconds.dropna().to_dict())
-        self.runner.compute([*self._systems.values(), *self._trained_parsers.plan_scores()])
+        outputs = list(chain(*(parser.plan_role_outputs() for parser in parsers)))
+        for experiment in (self._experiment, *self._curve_experiments.values()):
+            outputs += chain(*experiment.score_outputs.values())
+        self.runner.compute(outputs)
 
     def build_report(self) -> Report:
-        from drm_core.studies.quality_estimation.report import build_report
+        from drm_core.studies.quality_estimation.figures import plot_answer  # slow to import
 
-        return build_report(self)
+        inputs, answer = self.inputs, findings.build_answer(self.results)
+        notebooks = list(_NOTEBOOKS) if self._parsers else ["qe-3-systems", "qe-1-data"]
+        tables, others = (
+            {name: getattr(self, name) for name in " ".join(names).split()}
+            for names in zip(*(_NOTEBOOKS[name] for name in notebooks), strict=True)
+        )
+        digests = {
+            f"{name}: {path.name}": hash_path(path).identity
+            for name, path in inputs.paths.items()
+            if path.is_dir() or name in inputs.bundled
+        }
+        return Report(
+            title=findings.format_title(inputs),
+            data_name=description.format_data_name(inputs),
+            answer=answer.text,
+            verdict=answer.verdict,
+            setting=description.describe_setting(inputs, self.splits, self.parsers),
+            headline_figure=plot_answer(self.steps),
+            terms=description.define_terms(inputs, self.descriptions),
+            findings=findings.describe_findings(self.results),
+            methods=description.describe_methods(inputs, self.splits, self.descriptions),
+            paper=KALJAHI,
+            tables=tables,
+            columns=description.COLUMNS,
+            provenance=describe_provenance(self.parameters, digests),
+            notebooks=notebooks,
+            results=tables | others,
+        )
 
     def build_files(self) -> dict[str, str]:
         return {"tables/predictions.csv": format_csv(self.predictions)}
@@ -110,10 +175,6 @@ class QualityStudy(BaseStudy):
     @cached_property
     def partition(self) -> Partition:
         return self.runner.get(self.inputs.partition)
-
-    @property
-    def is_cross_validated(self) -> bool:
-        return self.settings.split == "cross-validation"
 
     @cached_property
     def segments(self) -> pd.DataFrame:
@@ -142,9 +203,9 @@ class QualityStudy(BaseStudy):
     def treebanks(self) -> pd.DataFrame:
         inputs = self.inputs
         rows = [
-            {"side": side, "language": inputs.languages[side], **sizes}
+            {"side": side, "language": inputs.languages[side], **parser.sizes}
             | {"treebank": inputs.get_name(f"{side}_treebank")}
-            for side, sizes in self.plan.sizes.items()
+            for side, parser in self._parsers.items()
         ]
         return pd.DataFrame(rows, columns=["side", "language", "treebank", *SPLIT_NAMES])
 
@@ -158,91 +219,119 @@ class QualityStudy(BaseStudy):
     @cached_property
     def parsers(self) -> pd.DataFrame:
         """The paper's Table 1. `f1` and `failed` are for the treebank's test trees."""
-        return self._trained_parsers.tabulate_accuracy()
+        tables = [parser.tabulate_accuracy() for parser in self._parsers.values()]
+        return (
+            pd.concat(tables, ignore_index=True)
+            if tables
+            else pd.DataFrame(columns=_PARSER_COLUMNS)
+        )
 
     @cached_property
     def parser_agreement(self) -> pd.DataFrame:
         """F1 of one parser's trees against another's, on the segments."""
-        return self._trained_parsers.tabulate_agreement()
+        rows = [row for parser in self._parsers.values() for row in parser.list_agreements()]
+        return pd.DataFrame(rows, columns=["language", "parser", "against", "f1", "paper_f1"])
 
     # Systems
 
     @cached_property
-    def _systems(self) -> dict[str, TaskOutput]:
-        roles = self._trained_parsers.roles
-        return self.plan.plan_score_systems() | {
-            name: self.plan.plan_system(spec, {side: roles[side][spec.role] for side in roles})
-            for name, spec in self.catalogue.specs.items()
-        }
-
-    def _score_systems(self, outputs: dict[str, TaskOutput], **options: int) -> SystemScores:
-        fits, labels = self.runner.get(outputs), self.segments["label"].to_numpy()
-        return SystemScores(fits, labels, self.partition, self.settings.seed, **options)
+    def result(self) -> ExperimentResult:
+        """The scores of the paper's systems and of the controls."""
+        return self._experiment.run(self.runner)
 
     @cached_property
-    def scores(self) -> SystemScores:
-        return self._score_systems(self._systems)
+    def _fits(self) -> dict[str, Fit]:
+        return self.runner.get({n: plan.fit for n, (plan,) in self._experiment.artifacts.items()})
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Each test segment's label, and every system's estimate of it."""
-        is_tested = (self.partition.splits == TEST).any(axis=0)
-        return self.segments[is_tested].assign(**self.scores.predictions)
+        table = self.segments.assign(**{name: fit.predictions for name, fit in self._fits.items()})
+        return table[(self.partition.splits == TEST).any(axis=0)]
 
     @cached_property
     def qe_systems(self) -> pd.DataFrame:
         """The paper's Tables 2 and 3 and the controls, with 95 % intervals. A constant has no r."""
         is_bleu = self.label == "bleu" and "reference" in self.inputs.segments.table
-        return self.scores.tabulate_systems(with_paper=is_bleu)
+        return scores.tabulate_systems(
+            self.result, [*self._fits.values()], self.predictions, is_bleu
+        )
+
+    @property
+    def tree_systems(self) -> list[str]:
+        return [name for name, spec in self.inputs.catalogue.specs.items() if spec.trees]
+
+    @property
+    def name_parts(self) -> pd.DataFrame:
+        return description.tabulate_name_parts(self.inputs)
 
     @cached_property
     def qe_comparisons(self) -> pd.DataFrame:
         """A's score minus B's, with a 95 % interval. Each metric is one family for `p_holm`."""
-        return self.scores.tabulate_comparisons(self.catalogue.comparisons)
+        return scores.tabulate_comparisons(self.result, self.inputs.catalogue.comparisons)
 
     @cached_property
     def equivalence(self) -> pd.DataFrame:
         """The better parser's gain in r, with a 90 % interval. `p` is the equivalence test's."""
-        margin = self.settings.equivalence_margin
-        return self.scores.tabulate_equivalence(self.catalogue.parser_pairs, margin)
+        pairs, margin = self.inputs.catalogue.parser_pairs, self.settings.equivalence_margin
+        return scores.tabulate_equivalence(self.result, pairs, margin)
 
     # Quality against parser accuracy, over the whole learning curve
 
     @cached_property
-    def curves(self) -> dict[str, AccuracyCurve]:
-        curves = {}
-        for side in self.inputs.trained_sides:
-            parsers = self.plan.list_curve_parsers(side)
-            outputs = {str(p.train_size): self.plan.plan_curve_system(p) for p in parsers}
-            curves[side] = AccuracyCurve(
-                [parser.train_size for parser in parsers],
-                self._trained_parsers.count_brackets(parsers, "test"),
-                self._score_systems(outputs, resample_count=RESAMPLES),
-                self.settings.seed,
-            )
-        return curves
-
-    def _join_curves(self, tabulate: Callable[[AccuracyCurve], pd.DataFrame]) -> pd.DataFrame:
-        tables = {
-            (side, self.inputs.languages[side]): tabulate(curve)
-            for side, curve in self.curves.items()
+    def curves(self) -> dict[str, ExperimentResult]:
+        """For each side with a treebank: a system for each parser, with that side's trees alone."""
+        results = {side: each.run(self.runner) for side, each in self._curve_experiments.items()}
+        return {
+            side: replace(each, design=each.design._replace(primary_extrinsic="pearson_r"))
+            for side, each in results.items()
         }
-        if not tables:
-            return pd.DataFrame(columns=["side", "language"])
-        joined = pd.concat(tables, names=["side", "language"])
-        return joined.reset_index(["side", "language"]).reset_index(drop=True)
+
+    def _join_curves(self, tabulate: Callable[[ExperimentResult], pd.DataFrame]) -> pd.DataFrame:
+        languages = self.inputs.languages
+        tables = {(side, languages[side]): tabulate(curve) for side, curve in self.curves.items()}
+        return concatenate_tables(tables, "side", "language")
 
     @cached_property
     def qe_curve(self) -> pd.DataFrame:
-        """A system for each parser, with that parser's trees of one side alone."""
-        return self._join_curves(AccuracyCurve.tabulate_points)
+        return self._join_curves(scores.tabulate_curve)
 
     @cached_property
     def correlations(self) -> pd.DataFrame:
         """Spearman's rho of parser F1 with each score, along each side's curve."""
-        return self._join_curves(AccuracyCurve.tabulate_correlations)
+        return self._join_curves(lambda curve: get_analysis(curve).correlations)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
         """The change in each score for one point of parser F1, along each side's curve."""
-        return self._join_curves(lambda curve: curve.effects.table)
+        return self._join_curves(lambda curve: curve.effect_table)
+
+    # Sentences
+
+    @property
+    def results(self) -> findings.QualityResults:
+        tables = self.qe_systems, self.qe_comparisons, self.equivalence
+        counts = len(self.predictions), self.features.shape[1]
+        return findings.QualityResults(self.inputs, *tables, self.curves, *counts)
+
+    @property
+    def answer(self) -> str:
+        return findings.build_answer(self.results).text
+
+    @property
+    def steps(self) -> dict[str, Estimate]:
+        return findings.list_steps(self.results)
+
+    @property
+    def other_findings(self) -> list[str]:
+        return findings.describe_other_comparisons(self.results)
+
+    @cached_property
+    def descriptions(self) -> dict[str, str]:
+        """Sentences about the data, by subject."""
+        return {
+            "evaluation": description.describe_evaluation(self.inputs, self.splits),
+            "splits": description.describe_splits(self.inputs, self.splits),
+            "baseline": description.describe_baseline(self.inputs, self.features.shape[1]),
+            "trees": description.describe_trees(self.inputs, self.treebanks),
+        }

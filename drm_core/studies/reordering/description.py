@@ -1,13 +1,16 @@
 """How a report describes the experiment: its data, its terms and its method."""
 
+import pandas as pd
+
+from drm_core.experiment.metrics import get_label
+from drm_core.experiment.result import ExperimentResult
 from drm_core.nlp.corpus.splitting import Corpus
 from drm_core.nlp.reordering.catalogue import TABLE_4
-from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES
-from drm_core.nlp.reordering.words import count_folded_prepositions
-from drm_core.reporting.effect_tables import TERMS
-from drm_core.reporting.labels import get_label
+from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES, CURVE_CONSTANT, CURVE_ORACLE
+from drm_core.reporting.columns import TERMS
+from drm_core.studies.reordering.families import Families
 from drm_core.studies.reordering.names import format_language_pair, get_corpus_name
-from drm_core.studies.reordering.study import Study
+from drm_core.studies.reordering.settings import Settings
 
 TITLE = "Does a better reordering classifier give better translations?"
 _DECODERS = {
@@ -38,44 +41,48 @@ _TERMS = {
 }
 
 
-def list_terms(study: Study) -> dict[str, str]:
-    has_controls = not study.controls.empty
+def _has_controls(result: ExperimentResult) -> bool:
+    return CURVE_CONSTANT in result.names or CURVE_ORACLE in result.names
+
+
+def list_terms(settings: Settings, result: ExperimentResult) -> dict[str, str]:
+    has_controls = _has_controls(result)
     terms = {term: text for term, text in _TERMS.items() if has_controls or "oracle" not in term}
     tuning = " and for the differences between tuning runs"
-    if study.settings.tuning_runs == 1:
+    if settings.tuning_runs == 1:
         tuning = ", but not for the noise of tuning, because each system was tuned only once"
     return terms | {"95 % interval": terms["95 % interval"].format(tuning=tuning)}
 
 
-def format_data_name(study: Study) -> str:
-    settings = study.settings
+def format_data_name(settings: Settings) -> str:
     if settings.corpus == "demo":
         return "A synthetic corpus, which shows the method and nothing about real languages"
-    return f"{get_corpus_name(study.parameters)}, {format_language_pair(settings.languages)}"
+    return f"{get_corpus_name(settings.model_dump())}, {format_language_pair(settings.languages)}"
 
 
 def _format_run_count(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
-def describe_setup(study: Study) -> str:
+def describe_setup(result: ExperimentResult, headline: ExperimentResult | None) -> str:
     """Two or three sentences that define the answer's terms."""
-    count, has_controls = len(study.plan.predictors), not study.controls.empty
-    for effects in study.family_effects.values():
-        count = len(effects.systems)
-        break
+    count = len(headline.effects.systems) if headline else len(result.names) - 1
     score = {
         "accuracy": ", and its accuracy is the percentage of word pairs that it gets right.",
         "macro_f1": ". Nearly all word pairs here have one order, so accuracy says little, and "
         "classifiers are scored by macro-F1, which counts both orders equally, from 0 to 100.",
-    }[study.intrinsic]
+    }[result.primary[0]]
     return (
         "A reordering classifier predicts whether two source words swap their order in "
         f"translation{score} BLEU scores a translation against a human one, from 0 to 100. "
         "Here one translation system ran "
         f"with {count} classifier{'s' * (count != 1)} in turn, on "
-        f"{study.corpus.test.source.size:,} test sentences. The baseline has no classifier."
-        + (" The constant control knows nothing, and the oracle is perfect." * has_controls)
+        f"{result.scores['bleu'].segment_count:,} test sentences. The baseline has no classifier."
+        + (
+            " The constant control knows nothing, and the oracle is perfect."
+            if _has_controls(result)
+            else ""
+        )
     )
 
 
@@ -87,20 +94,20 @@ def describe_dropped(corpus: Corpus) -> str:
     return f"Sentence pairs dropped: {', '.join(counts) or 'none'}."
 
 
-def describe_search(study: Study) -> str:
-    text = f"The search had a pop limit of {study.pop_limit:,}"
-    if study.search_widths.empty:
+def describe_search(pop_limit: int, search_widths: pd.DataFrame) -> str:
+    text = f"The search had a pop limit of {pop_limit:,}"
+    if search_widths.empty:
         return f"{text}."
     return (
         f"{text}, chosen on the tuning set, where a ten times wider search adds an estimated "
-        f"{study.search_widths['bleu_loss'].iloc[-1]:.2f} BLEU."
+        f"{search_widths['bleu_loss'].iloc[-1]:.2f} BLEU."
     )
 
 
-def describe_folding(study: Study) -> str:
-    if not study.settings.fold_prepositions:
+def describe_folding(count: int | None) -> str:
+    """`count` is that of the training set's folded prepositions; None if folding is off."""
+    if count is None:
         return "Prepositions are words of their own, because `fold_prepositions` is false."
-    count = count_folded_prepositions(study.runner.get(study.data.words["train"]))
     if not count:
         return "No preposition was folded into a relation, because the trees' labels mark none."
     return (
@@ -109,28 +116,29 @@ def describe_folding(study: Study) -> str:
     )
 
 
-def _describe_range(study: Study) -> str:
-    effects = next(iter(study.family_effects.values()))
+def _describe_range(headline: ExperimentResult) -> str:
+    effects = headline.effects
     count = len(effects.top_systems)
     if count == len(effects.systems):
         return f"{count} classifiers"
     return f"the {count} classifiers with the most data, a range that was fixed beforehand"
 
 
-def describe_methods(study: Study) -> str:
-    """A paragraph for a paper. It cites references.bib."""
-    settings, corpus = study.settings, study.corpus
+def describe_methods(
+    settings: Settings, corpus: Corpus, result: ExperimentResult, families: Families, search: str
+) -> str:
+    """A paragraph for a paper. It cites references.bib. `search` is from `describe_search`."""
     parser = {"spacy": "spaCy", "stanza": "Stanza [@qi2020]"}[settings.parser]
     aligner = {"eflomal": "eflomal [@ostling2016]", "ibm4": "IBM model 4"}[settings.aligner]
-    data_name = "a synthetic corpus" if settings.corpus == "demo" else format_data_name(study)
+    data_name = "a synthetic corpus" if settings.corpus == "demo" else format_data_name(settings)
     decoder = _DECODERS.get(settings.decoder, f"{settings.decoder} system")
     classifiers = []
-    if curve := study.family_effects.get(BOTH_PAIR_TYPES):
+    if curve := families.get(BOTH_PAIR_TYPES):
         classifiers.append(
-            f"a learning curve of {len(curve.systems)} maximum-entropy classifiers, which differ "
-            "in their amount of training data"
+            f"a learning curve of {len(curve.effects.systems)} maximum-entropy classifiers, which "
+            "differ in their amount of training data"
         )
-    if study.has_systems(TABLE_4):
+    if result.has_variants(TABLE_4):
         classifiers.append("the 18 classifiers of the original study")
     sentences = [
         "We used drm [@drm] to measure how the accuracy of a dependency-based reordering "
@@ -138,7 +146,7 @@ def describe_methods(study: Study) -> str:
         f"The data ({data_name}) had {corpus.train.source.size:,} training, "
         f"{corpus.tune.source.size:,} tuning and {corpus.test.source.size:,} test sentence pairs, "
         "and no tuning or test source sentence occurred in training.",
-        ("Source trees were supplied" if study.data.given_trees else f"We parsed with {parser}")
+        (f"We parsed with {parser}" if settings.has_parser else "Source trees were supplied")
         + (
             ", and word alignments were supplied."
             if settings.alignment
@@ -155,7 +163,7 @@ def describe_methods(study: Study) -> str:
             if settings.tuning_runs > 1
             else "."
         ),
-        describe_search(study),
+        search,
         "We report BLEU [@papineni2002], TER [@snover2006] and chrF [@popovic2015], as sacreBLEU "
         "[@post2018] defines them, on tokenised and lower-cased text.",
         "The 95 % intervals come from a paired bootstrap over test sentences [@koehn2004]"
@@ -165,10 +173,10 @@ def describe_methods(study: Study) -> str:
             else ", and do not cover the noise of tuning."
         ),
     ]
-    if study.family_effects:
+    if headline := next(iter(families.values()), None):
         sentences.append(
             "The effect is the least-squares slope of BLEU on "
-            f"{get_label(study.intrinsic)} among {_describe_range(study)}; its interval also "
+            f"{get_label(result.primary[0])} among {_describe_range(headline)}; its interval also "
             "allows for scatter about the line. The smallest detectable gain is that which a "
             "paired test finds with 80 % power [@card2020]."
         )

@@ -5,10 +5,12 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.ticker import MaxNLocator
 
+from drm_core.experiment.metrics import get_label
+from drm_core.experiment.result import ExperimentResult
 from drm_core.nlp.reordering.catalogue import BASELINE
 from drm_core.nlp.reordering.curve import CURVE_CONSTANT, CURVE_ORACLE
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
-from drm_core.reporting.effect_figures import Controls, plot_effect
+from drm_core.reporting.effect_figures import plot_effect
 from drm_core.reporting.figure_style import (
     BLUE,
     COLUMN_WIDTH,
@@ -18,43 +20,25 @@ from drm_core.reporting.figure_style import (
     Chart,
     add_legend_below,
     create_chart,
-    finish_rows,
 )
-from drm_core.reporting.labels import get_label
-from drm_core.reporting.power_figures import plot_power
-from drm_core.statistics.resampling import compute_interval
-from drm_core.studies.reordering.findings import PAIR_TYPE_NAMES, select_headline
-from drm_core.studies.reordering.study import Study
-from drm_core.studies.reordering.tasks.predictors import PAPER
-
-_CONTROL_LABELS = {BASELINE: BASELINE, CURVE_CONSTANT: "constant", CURVE_ORACLE: "oracle"}
+from drm_core.reporting.forest_figure import create_forest
+from drm_core.statistics.contrasts import estimate_differences
+from drm_core.studies.reordering.families import Families
+from drm_core.studies.reordering.names import PAIR_TYPE_NAMES
 
 
-def plot_answer(study: Study) -> Chart:
+def plot_answer(result: ExperimentResult, headline: ExperimentResult | None) -> Chart:
     """BLEU against the classifier's score, or each system's gain if there is no line."""
-    if not (headline := select_headline(study)):
-        return plot_gains(study, name="answer")
-    effects, _, intrinsic = headline
-    names = [name for name in _CONTROL_LABELS if name in study.plan.names]
-    points = 100 * study.system_means.set_index("system").loc[names, intrinsic]
-    controls = Controls(
-        [_CONTROL_LABELS[name] for name in names],
-        points.to_numpy(float),
-        study.select_scores(names, ["bleu"])["bleu"],
-    )
-    return plot_effect(effects, intrinsic, "bleu", controls=controls, labels={}, name="answer")
+    if not headline:
+        return plot_gains(result, "answer")
+    return plot_effect(headline, {CURVE_CONSTANT: "constant", CURVE_ORACLE: "oracle"}, "answer")
 
 
-def plot_detectable_gains(study: Study) -> Chart | None:
-    headline = select_headline(study)
-    return plot_power(headline[1], headline[2], "bleu") if headline else None
-
-
-def plot_sentence_lengths(study: Study) -> Chart:
+def plot_sentence_lengths(lengths: pd.DataFrame) -> Chart:
     caption = "Each line shows how the sentences of one split are distributed over source lengths."
     with create_chart("sentence-lengths", caption, COLUMN_WIDTH, 2.8) as chart:
         axes = chart.figure.subplots()
-        counts = pd.crosstab(*(study.sentence_lengths[name] for name in ("tokens", "split")))
+        counts = pd.crosstab(lengths["tokens"], lengths["split"])
         counts = counts.reindex(range(counts.index.min(), counts.index.max() + 1), fill_value=0)
         for split, colour in (("train", BLUE), ("tune", ORANGE), ("test", GREEN)):
             percent = 100 * counts[split] / counts[split].sum()
@@ -65,14 +49,10 @@ def plot_sentence_lengths(study: Study) -> Chart:
     return chart
 
 
-def plot_paper_classifiers(study: Study) -> Chart | None:
-    table = study.classifiers[study.classifiers["kind"] == PAPER]
+def plot_paper_classifiers(table: pd.DataFrame) -> Chart | None:
+    """`table` is `Study.paper_accuracies`."""
     if table.empty:
         return None
-    scores = study.resample_classifiers(table["system"].tolist(), ["accuracy"])["accuracy"]
-    assert scores.resampled is not None
-    low, high = compute_interval(100 * scores.resampled.mean(axis=-1))
-    table = table.assign(low=low, high=high)
     caption = (
         "Each point is one of the paper's classifiers, and a line joins those with the same "
         "features. A bar is the 95 % interval of its accuracy over test sentences."
@@ -93,25 +73,21 @@ def plot_paper_classifiers(study: Study) -> Chart | None:
     return chart
 
 
-def plot_gains(study: Study, name: str = "systems") -> Chart:
-    means = study.system_means
-    runs = study.scores["bleu"].runs - study.scores["bleu"].runs[0]
+def plot_gains(result: ExperimentResult, name: str = "systems") -> Chart:
+    bleu = result.scores["bleu"]
+    rows = list(zip(result.names, estimate_differences(bleu, 0), strict=True))
     caption = (
         "Each large point is a system's BLEU minus the baseline's, and its bar is the 95 % "
         "interval. A small cross is one tuning run."
     )
-    with create_chart(name, caption, COLUMN_WIDTH, 1.1 + 0.19 * len(means)) as chart:
-        axes, rows = chart.figure.subplots(), np.arange(len(means))
-        axes.hlines(rows, means["gain_low"], means["gain_high"], color=BLUE, linewidth=1.2)
-        axes.plot(runs, rows, "x", color=GREY, markersize=3.5)
-        axes.plot(means["bleu_gain"], rows, "o", color=BLUE, markersize=5)
-        axes.set_yticks(rows, means["system"], fontsize=9)
-        axes.set_ylim(-0.7, len(means) - 0.3)
-        finish_rows(chart, axes, "BLEU gain over the baseline")
-    return chart
+    with create_forest(name, caption, rows, "BLEU gain over the baseline") as forest:
+        forest.axes.plot(
+            bleu.runs - bleu.runs[0], forest.positions, "x", color=GREY, markersize=3.5
+        )
+    return forest.chart
 
 
-def plot_metric_agreement(study: Study) -> Chart:
+def plot_metric_agreement(agreement: pd.DataFrame) -> Chart:
     caption = (
         "Each cell is the rank correlation ρ of two scores over the 18 systems, within their pair "
         "types. Unlike in the tables, 1 is perfect agreement for every score. The values are "
@@ -121,7 +97,7 @@ def plot_metric_agreement(study: Study) -> Chart:
         "truth, and AUC the area under the ROC curve. The Brier score is the squared error of the "
         "probabilities, and RIBES scores word order."
     )
-    cells = study.metric_agreement.pivot_table(
+    cells = agreement.pivot_table(
         "partial_rho", "intrinsic", "extrinsic", sort=False, dropna=False
     ).rename(index=get_label, columns=get_label)
     with create_chart("metric-agreement", caption, COLUMN_WIDTH, 3.2) as chart:
@@ -132,18 +108,31 @@ def plot_metric_agreement(study: Study) -> Chart:
     return chart
 
 
-def plot_ladder(study: Study) -> Chart:
-    rungs = study.ladder
+def plot_ladder(ladder: pd.DataFrame) -> Chart:
     caption = (
-        "Each point is one rung: its BLEU minus that of constant probabilities, against its "
+        "Each point is one classifier: its BLEU minus that of constant probabilities, against its "
         "macro-F1. A bar is the 95 % interval."
     )
     with create_chart("ladder", caption, COLUMN_WIDTH, 3.4) as chart:
-        axes, x, y = chart.figure.subplots(), 100 * rungs["macro_f1"], rungs["gain_over_constant"]
+        axes, x, y = chart.figure.subplots(), 100 * ladder["macro_f1"], ladder["gain_over_constant"]
         axes.axhline(0, color=GREY, linewidth=0.8)
-        axes.vlines(x, rungs["gain_low"], rungs["gain_high"], color=BLUE, linewidth=1.2)
+        axes.vlines(x, ladder["gain_low"], ladder["gain_high"], color=BLUE, linewidth=1.2)
         axes.scatter(x, y, color=BLUE)
         axes.set(xlabel="Macro-F1 on head-dep pairs (%)", ylabel="BLEU gain over constant")
         axes.margins(0.12)
-        chart.add_labels(axes, x, y, rungs["system"])
+        chart.add_labels(axes, x, y, ladder["system"])
     return chart
+
+
+def plot_user_systems(
+    result: ExperimentResult, families: Families, table: pd.DataFrame
+) -> list[Chart]:
+    """Plot the rows of own_classifiers.csv on the line of each pair type that has one."""
+    charts = []
+    for pair_type, rows in table[table["residual"].notna()].groupby("pair_type", sort=False):
+        fitted = families[pair_type].effects.systems.tolist()
+        family = result.select(fitted, [*rows["system"], BASELINE], [*families[pair_type].scores])
+        chart = plot_effect(family, {}, f"own-classifiers-{pair_type.replace('+', '-')}")
+        chart.caption = chart.caption.replace("are controls", "are your classifiers")
+        charts.append(chart)
+    return charts

@@ -1,70 +1,48 @@
 """What a reordering study found, in plain sentences."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
+from drm_core.experiment.result import ExperimentResult
 from drm_core.nlp.reordering.catalogue import BASELINE, RICH, TABLE_4
 from drm_core.nlp.reordering.controls import CONSTANT, LADDER, TRAINED
 from drm_core.nlp.reordering.curve import (
-    BOTH_PAIR_TYPES,
     CURVE_CONSTANT,
     CURVE_ORACLE,
     CURVE_STRONGEST,
 )
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
+from drm_core.reporting import effect_answer
 from drm_core.reporting.answer import Answer
-from drm_core.reporting.effect_answer import build_answer
 from drm_core.reporting.effect_findings import describe_effect, describe_effects
-from drm_core.reporting.labels import format_p_value
-from drm_core.reporting.verdicts import (
+from drm_core.reporting.formats import format_estimate, format_p_value
+from drm_core.reporting.rank_findings import (
     describe_ceiling,
     describe_correlation,
-    describe_threshold,
-    find_row,
 )
-from drm_core.reporting.wording import format_estimate
-from drm_core.statistics.contrasts import estimate_difference
-from drm_core.statistics.effects import Effects
 from drm_core.statistics.significance import ALPHA
-
-if TYPE_CHECKING:
-    from drm_core.studies.reordering.study import Study
-
-PAIR_TYPE_NAMES = {name: f"{text} pairs" for name, text in PAIR_TYPES.items()}
-PAIR_TYPE_NAMES[BOTH_PAIR_TYPES] = "both pair types"
+from drm_core.studies.reordering.families import Families
+from drm_core.studies.reordering.names import PAIR_TYPE_NAMES
 
 
-def select_headline(study: Study) -> tuple[Effects, pd.DataFrame, str] | None:
-    """The lines, power table and intrinsic metric of the curve, or else of the first family."""
-    for pair_type, effects in study.family_effects.items():
-        return effects, study.power[study.power["pair_type"] == pair_type], study.intrinsic
-    return None
-
-
-def select_detectable_gains(study: Study) -> pd.DataFrame:
-    """The rows of the power table that the answer is about."""
-    if not (headline := select_headline(study)):
-        return study.power
-    _, power, intrinsic = headline
-    return power[(power["intrinsic"] == intrinsic) & (power["extrinsic"] == "bleu")]
-
-
-def format_difference(study: Study, system: str, reference: str = BASELINE) -> str:
+def _format_difference(result: ExperimentResult, system: str, reference: str = BASELINE) -> str:
     """The BLEU of `system` minus that of `reference`, with its interval."""
-    rows = map(study.plan.names.index, (system, reference))
-    return format_estimate(estimate_difference(study.scores["bleu"], *rows), "BLEU")
+    return format_estimate(result.estimate_difference("bleu", system, reference), "BLEU")
 
 
-def decide_answer(study: Study) -> Answer:
-    if headline := select_headline(study):
-        verdict, text = build_answer(*headline, "bleu")
-        if study.has_systems([CURVE_STRONGEST, CURVE_ORACLE]):
-            ceiling = format_difference(study, CURVE_ORACLE, CURVE_STRONGEST)
+def _select_corrected_p(significance: pd.DataFrame) -> pd.Series:
+    return significance.query("metric == 'bleu'").set_index("system")["p_holm"]
+
+
+def build_answer(result: ExperimentResult, headline: ExperimentResult | None) -> Answer:
+    """`headline` is the family that the answer is about, if there is any."""
+    if headline:
+        verdict, text = effect_answer.build_answer(headline)
+        if result.has_variants([CURVE_STRONGEST, CURVE_ORACLE]):
+            ceiling = _format_difference(result, CURVE_ORACLE, CURVE_STRONGEST)
             text += f" The ceiling is a perfect classifier, whose gain over the best is {ceiling}."
         return Answer(verdict, text)
-    baseline = study.system_means.set_index("system").loc[BASELINE, "bleu"]
-    gains = [f"`{name}` gains {format_difference(study, name)}" for name in study.plan.predictors]
+    baseline = result.get_mean("bleu", BASELINE)
+    gains = [f"`{name}` gains {_format_difference(result, name)}" for name in result.names[1:]]
     return Answer(
         "undecided",
         f"The baseline, which has no classifier, scores {baseline:.2f} BLEU"
@@ -73,14 +51,14 @@ def decide_answer(study: Study) -> Answer:
     )
 
 
-def describe_classifiers(study: Study) -> list[str]:
+def describe_classifiers(orientations: pd.DataFrame, classifiers: pd.DataFrame) -> list[str]:
     """The fraction of swaps and the classifiers' accuracy, which are known before any tuning."""
     swaps = " and ".join(
         f"{row.swap_percent:.0f} % of {PAIR_TYPE_NAMES[row.pair_type]}"
-        for row in study.orientations.itertuples()
+        for row in orientations.itertuples()
     )
     sentences = [f"In the training set, {swaps} swap their order in translation."]
-    trained = study.classifiers[~study.classifiers["kind"].isin(["control", "upper bound"])]
+    trained = classifiers[~classifiers["kind"].isin(["control", "upper bound"])]
     for pair_type, table in trained.groupby("pair_type", sort=False):
         span = dict.fromkeys(
             f"{100 * value:.1f}" for value in table["accuracy"].agg(["min", "max"])
@@ -93,29 +71,30 @@ def describe_classifiers(study: Study) -> list[str]:
     return sentences
 
 
-def describe_findings(study: Study) -> list[str]:
+def describe_findings(
+    result: ExperimentResult, headline: ExperimentResult | None, significance: pd.DataFrame
+) -> list[str]:
     """The findings that follow the answer."""
     findings = []
-    if study.has_systems([RICH]):
-        findings.append(_describe_rich(study))
-    if study.has_systems([CURVE_CONSTANT, CURVE_STRONGEST]):
-        findings.append(_describe_controls(study))
-    if headline := select_headline(study):
-        findings += describe_effects(*headline, "bleu")
-    if study.has_systems(LADDER):
-        findings.append(describe_ladder(study))
+    if result.has_variants([RICH]):
+        findings.append(_describe_rich(result, significance))
+    if result.has_variants([CURVE_CONSTANT, CURVE_STRONGEST]):
+        findings.append(_describe_controls(result))
+    if headline:
+        findings += describe_effects(headline)
+    if result.has_variants(LADDER):
+        findings.append(describe_ladder(result))
     return findings
 
 
-def _describe_rich(study: Study) -> str:
-    means = study.system_means.set_index("system")
+def _describe_rich(result: ExperimentResult, significance: pd.DataFrame) -> str:
     text = (
-        f"The baseline scores {means.loc[BASELINE, 'bleu']:.2f} BLEU. The strongest built-in "
-        f"classifier, `rich`, is {100 * means.loc[RICH, 'accuracy']:.1f} % accurate, and changes "
-        f"that score by {format_difference(study, RICH)}."
+        f"The baseline scores {result.get_mean('bleu', BASELINE):.2f} BLEU. The strongest built-in "
+        f"classifier, `rich`, is {100 * result.get_mean('accuracy', RICH):.1f} % accurate, and "
+        f"changes that score by {_format_difference(result, RICH)}."
     )
-    p_holm = _select_bleu_tests(study).loc[RICH, "p_holm"]
-    if means.loc[RICH, "gain_p"] < ALPHA <= p_holm:
+    p_holm = _select_corrected_p(significance)[RICH]
+    if result.estimate_difference("bleu", RICH, BASELINE).p < ALPHA <= p_holm:
         text += (
             " That is not significant after Holm's correction for the number of systems "
             f"({format_p_value(p_holm)})."
@@ -123,21 +102,17 @@ def _describe_rich(study: Study) -> str:
     return text
 
 
-def _select_bleu_tests(study: Study) -> pd.DataFrame:
-    return study.significance.query("metric == 'bleu'").set_index("system")
-
-
-def _describe_controls(study: Study) -> str:
+def _describe_controls(result: ExperimentResult) -> str:
     return (
         "A classifier's features can help even with constant probabilities. What its predictions "
         "add is its gain over that control: for the strongest classifier, "
-        f"{format_difference(study, CURVE_STRONGEST, CURVE_CONSTANT)}."
+        f"{_format_difference(result, CURVE_STRONGEST, CURVE_CONSTANT)}."
     )
 
 
-def describe_ladder(study: Study) -> str:
+def describe_ladder(result: ExperimentResult) -> str:
     trained, shuffled, oracle = (
-        format_difference(study, name, CONSTANT) for name in (TRAINED, "shuffled", "oracle")
+        _format_difference(result, name, CONSTANT) for name in (TRAINED, "shuffled", "oracle")
     )
     return (
         f"On head-dep pairs alone, `{TRAINED}` differs from constant probabilities by {trained}, "
@@ -145,27 +120,24 @@ def describe_ladder(study: Study) -> str:
     )
 
 
-def describe_paper_systems(study: Study) -> list[str]:
+def describe_paper_systems(
+    result: ExperimentResult,
+    families: Families,
+    paper: ExperimentResult,
+    significance: pd.DataFrame,
+) -> list[str]:
     """How the paper's 18 systems compare with the baseline and with each other."""
-    tests = _select_bleu_tests(study).loc[list(TABLE_4)]
-    means = study.system_means.set_index("system")
-    is_better = means.loc[list(TABLE_4), "bleu_gain"] > 0
-    best = means.loc[list(TABLE_4), "bleu"].idxmax()
-    is_significant = is_better & (tests["p_holm"] < ALPHA)
+    baseline, bleu = result.get_mean("bleu", BASELINE), paper.scores["bleu"].means
+    is_better, best = bleu > baseline, paper.names[bleu.argmax()]
+    is_significant = is_better & (_select_corrected_p(significance)[paper.names] < ALPHA)
     return [
-        f"The baseline's {means.loc[BASELINE, 'bleu']:.2f} BLEU is exceeded by {is_better.sum()} "
+        f"The baseline's {baseline:.2f} BLEU is exceeded by {is_better.sum()} "
         f"of the {len(TABLE_4)} systems, and by {is_significant.sum()} significantly after Holm's "
-        f"correction. The best, `{best}`, gains {format_difference(study, best)}.",
+        f"correction. The best, `{best}`, gains {_format_difference(result, best)}.",
         *(
-            f"Among the nine {name} classifiers: "
-            + describe_effect(study.family_effects[pair_type], study.intrinsic, "bleu")
+            f"Among the nine {name} classifiers: {describe_effect(families[pair_type])}"
             for pair_type, name in PAIR_TYPES.items()
         ),
-        describe_ceiling(study.analysis, "bleu", "classifiers", "pair type"),
-        describe_correlation(study.analysis, study.intrinsic, "bleu", "pair type"),
+        describe_ceiling(paper, "classifiers"),
+        describe_correlation(paper, paper.primary[0]),
     ]
-
-
-def describe_thresholds(study: Study) -> list[str]:
-    thresholds = study.analysis.thresholds
-    return [describe_threshold(find_row(thresholds, x, "bleu")) for x in study.analysis.intrinsic]

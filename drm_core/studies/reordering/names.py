@@ -5,6 +5,8 @@ from pathlib import PurePath
 from typing import Any
 
 from drm_core.io.languages import get_language_name
+from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES
+from drm_core.nlp.reordering.pairs import PAIR_TYPES
 
 CORPUS_NAMES = {
     "demo": "synthetic demo",
@@ -13,6 +15,8 @@ CORPUS_NAMES = {
     "news-commentary": "News Commentary",
     "setimes": "SETimes",
 }
+PAIR_TYPE_NAMES = {name: f"{text} pairs" for name, text in PAIR_TYPES.items()}
+PAIR_TYPE_NAMES[BOTH_PAIR_TYPES] = "both pair types"
 DECODER_NAMES = {"hiero": "Hiero", "phrase": "phrase-based"}
 
 

@@ -2,67 +2,150 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
+from drm_core.components.classifier import user
+from drm_core.components.classifier.component import (
+    BUILT_IN,
+    EXTRA,
+    PAPER,
+    UPPER_BOUND,
+    AddedClassifiers,
+    ClassifierComponent,
+)
+from drm_core.components.classifier.neural import hash_encoder
+from drm_core.components.classifier.settings import NEURAL, check_system_name
+from drm_core.components.registry import COMPONENTS
+from drm_core.experiment.model import Experiment, list_replicates
+from drm_core.experiment.result import CONTROL, ExperimentResult
 from drm_core.nlp.corpus.splitting import SPLITS, Corpus
-from drm_core.nlp.metrics.registry import METRICS
-from drm_core.nlp.reordering.catalogue import BASELINE
+from drm_core.nlp.reordering.catalogue import BASELINE, RICH, TABLE_4
+from drm_core.nlp.reordering.controls import CONSTANT, LADDER
+from drm_core.nlp.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE
 from drm_core.nlp.reordering.estimator import FeatureFunction
-from drm_core.nlp.reordering.evaluation import ClassifierScores as Evaluation
 from drm_core.nlp.reordering.evaluation import choose_intrinsic
+from drm_core.nlp.reordering.neural.encoder import pin_encoder
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
-from drm_core.nlp.reordering.resampling import resample_evaluations
+from drm_core.nlp.reordering.words import count_folded_prepositions
+from drm_core.nlp.translation.serving.system import TranslationSystem
 from drm_core.pipeline.in_process import compute_in_process
 from drm_core.pipeline.runner import Runner
-from drm_core.pipeline.tasks import TaskOutput, create_task
+from drm_core.pipeline.tasks import TaskOutput, hash_file
+from drm_core.reporting.provenance import describe_provenance
+from drm_core.reporting.rank_findings import get_analysis
+from drm_core.reporting.report import KAZEMI, Report
+from drm_core.statistics.agreement import compare_rank_correlations
 from drm_core.statistics.analysis import Analysis
-from drm_core.statistics.effects import Effects
-from drm_core.statistics.predictors import compare_predictors
-from drm_core.statistics.resampling import Scores
+from drm_core.statistics.resampling import compute_interval
 from drm_core.studies.base import BaseStudy
-from drm_core.studies.reordering import data_tables, effect_tables, paper_tables, system_tables
-from drm_core.studies.reordering.classifier_settings import check_system_name
-from drm_core.studies.reordering.cost_model import estimate_stage_seconds
-from drm_core.studies.reordering.settings import Settings
-from drm_core.studies.reordering.tasks.data import DataPlan
-from drm_core.studies.reordering.tasks.predictors import Predictor, plan_probabilities
-from drm_core.studies.reordering.tasks.scoring import ScoringPlan
-from drm_core.studies.reordering.tasks.selection import load_tuning_bleu
-from drm_core.studies.reordering.tasks.standard_scores import (
-    StandardScoring,
-    select_study_tokenizer,
+from drm_core.studies.reordering import (
+    classifier_comparison,
+    data_tables,
+    description,
+    dry_run,
+    findings,
+    system_tables,
 )
-from drm_core.studies.reordering.tasks.systems import SystemPlan
-from drm_core.studies.reordering.tasks.user_classifiers import check_user_classifiers, fit_predictor
+from drm_core.studies.reordering.columns import COLUMNS
+from drm_core.studies.reordering.families import (
+    Families,
+    concatenate_families,
+    select_families,
+    select_paper_systems,
+)
+from drm_core.studies.reordering.settings import Settings
+from drm_core.systems.translation.cost_model import estimate_stage_seconds
+from drm_core.systems.translation.evaluation import (
+    TESTED_METRICS,
+    TranslationEvaluator,
+)
+from drm_core.systems.translation.inputs import TranslationInputs
+from drm_core.systems.translation.pipeline import TranslationPipeline, resolve_value
+from drm_core.systems.translation.serving import build_system
+from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 from drm_core.utils.vocabulary import decode_tokens
 
-if TYPE_CHECKING:
-    from drm_core.nlp.translation.serving.system import TranslationSystem
-    from drm_core.reporting.page import Report
-
 MIN_TEST_SENTENCES = 10
+_EXAMPLE_COUNT = 4
+_TABLES = """effects power learning_curve controls predictors systems system_means significance
+    classifiers orientations corpus_statistics dropped weights signatures tuning_scores"""
+# In the page's order, each notebook with the attributes that it reads besides _TABLES.
+_NOTEBOOKS = {
+    "8-own-classifiers": "own_classifiers own_findings families result",
+    "0-answer": "answer findings headline setup result",
+    "5-correlation": "paper paper_findings planned_test metric_agreement",
+    "6-threshold": "paper",
+    "7-ladder": "has_ladder ladder",
+    "1-corpus": "sentence_lengths",
+    "2-pairs": "quoted_example folded_count",
+    "3-classifiers": "paper_accuracies",
+    "4-systems": "result quoted_translations pop_limit search_widths model_sizes",
+}
 
 
 class Study(BaseStudy):
     kind = "reordering study"
+    parameter_model = Settings
     runner: Runner
 
-    def __init__(self, settings: Settings, added: dict[str, list[Predictor]] | None = None) -> None:
-        self.settings, self.data = settings, DataPlan(settings)
-        self.plan = SystemPlan(self.data, added or {})
+    def __init__(self, settings: Settings, added: AddedClassifiers | None = None) -> None:
+        self.settings, self._added = settings, dict(added or {})
         self.runner = Runner(settings.cache_directory, settings.jobs, settings.scheduler)
         self.parameters = settings.model_dump(mode="json")
         self.default_name = "-".join(settings.languages)
+        self.inputs = TranslationInputs(settings)
+        self.pipeline = TranslationPipeline(self.inputs)
+        self.component = ClassifierComponent(self.pipeline, settings, added)
+        self.evaluator = TranslationEvaluator(self.inputs, self._count_test_sentences, BUILT_IN)
+        replicates = list_replicates(settings.seed, settings.tuning_runs)
+        self.experiment = Experiment(self.component, self.evaluator, replicates)
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
         return cls(Settings.from_values(values))
+
+    def run_experiment(self, component: str) -> ExperimentResult:
+        """Vary the registered `component` of this study's pipeline."""
+        varied = COMPONENTS[component](self.pipeline, self.settings)
+        return replace(self.experiment, component=varied).run(self.runner)
+
+    # The systems
+
+    @property
+    def names(self) -> list[str]:
+        """The baseline, then the systems that this study computes."""
+        return list(self.experiment.variants)
+
+    def has_systems(self, names: Iterable[str]) -> bool:
+        return self.experiment.variants.keys() >= set(names)
+
+    def check_run(self, run: Any) -> None:
+        run_count = self.settings.tuning_runs
+        if isinstance(run, bool) or not isinstance(run, int) or not 1 <= run <= run_count:
+            raise InputError(
+                f"`run` is {run!r}, but it must be a whole number from 1 to {run_count}, the "
+                "number of this study's tuning runs."
+            )
+
+    def get_pipeline(self, name: str, run: int = 1) -> TranslationPipeline:
+        """Return the stages of the system `name` in the tuning run `run`, counted from 1."""
+        self.check_run(run)
+        if name not in self.names:
+            nearest = get_close_matches(str(name), self.names, n=1, cutoff=0)[0]
+            raise InputError(
+                f"This study has no system {name!r}. Did you mean {nearest!r}? Its systems are: "
+                f"{', '.join(self.names)}."
+            )
+        return self.experiment.artifacts[name][run - 1]
 
     def with_classifier(
         self,
@@ -75,64 +158,112 @@ class Study(BaseStudy):
         """This study with one more system, whose classifier is fitted in this process."""
         self._check_addition(name, pair_type.split("+"))
         options = estimator, features, pair_type, fraction
-        fits = [
-            fit_predictor(self.data, self.runner, name, seed, *options)
-            for seed in self.data.replicate_seeds
-        ]
-        return Study(self.settings, self.plan.added | {name: fits})
+        plans = {
+            seed: user.fit_classifier(self.pipeline, self.runner, name, seed, *options)
+            for seed in self._seeds
+        }
+        return Study(self.settings, self._added | {name: plans})
 
     def with_probabilities(self, name: str, path: str | Path, pair_type: str = "hd") -> Study:
         """This study with one more system, from a table of the exported pairs' `id` and `swap`."""
         self._check_addition(name, [pair_type])
-        predictor = plan_probabilities(self.data, Path(path).expanduser().absolute(), pair_type)
-        return Study(self.settings, self.plan.added | {name: [predictor] * len(self.plan.runs)})
+        plan = user.plan_probabilities(self.pipeline, Path(path).expanduser().absolute(), pair_type)
+        return Study(self.settings, self._added | {name: dict.fromkeys(self._seeds, plan)})
 
     def _check_addition(self, name: str, pair_types: list[str]) -> None:
-        if name in self.plan.all_predictors:
+        if name in self.component.catalogue:
             raise InputError(f"The name {name!r} is taken.")
         check_system_name(name)
         if not PAIR_TYPES.keys() >= set(pair_types):
             raise InputError(f"The pair type is 'hd' or 'dd', not {'+'.join(pair_types)!r}.")
+
+    @property
+    def _seeds(self) -> list[int]:
+        return [replicate.seed for replicate in self.experiment.replicates]
+
+    def remove_unfitted_classifiers(self) -> tuple[Study, list[str]]:
+        """Return this study without the user's classifiers that the cache lacks, and their names.
+
+        Fitting one would import its code. The results of the other systems do not depend on them.
+        """
+        settings, estimators = self.settings, self.settings.list_estimators()
+        removed = [
+            name
+            for name, options in estimators.items()
+            if (options.estimator or ":" in options.features)
+            and not user.is_fitted(self.pipeline, self.runner, options, self._seeds)
+        ]
+        if not removed:
+            return self, []
+        changes: dict[str, Any] = {"estimator": None, "feature_function": None}
+        changes["classifiers"] = {n: each for n, each in estimators.items() if n not in removed}
+        if settings.systems is not None:
+            changes["systems"] = [BASELINE, *(n for n in settings.systems if n not in removed)]
+        return Study(settings.model_copy(update=changes), self._added), removed
+
+    def list_translating_systems(self) -> list[str]:
+        return [name for name in self.names if self.get_pipeline(name).can_translate]
+
+    def system(
+        self,
+        name: str | None = None,
+        run: int = 1,
+        *,
+        trust_code: bool = True,
+        device: str | None = None,
+    ) -> TranslationSystem:
+        """The system `name`, to translate new text or to save; by default the best in tuning."""
+        self.check_run(run)
+        if name is None:
+            name = self._choose_best(self.list_translating_systems())
+        pipeline = self.get_pipeline(str(name), run)
+        encoder = self.settings.encoder if name == NEURAL else None
+        options: dict[str, Any] = {"encoder": encoder, "trust_code": trust_code, "device": device}
+        return build_system(pipeline, self.runner, str(name), **options)
+
+    def _choose_best(self, names: list[str]) -> str | None:
+        """Choose on the tuning set, so that the test set stays unseen."""
+        scores = self.tuning_scores.set_index("system")["tuning_bleu"].filter(names)
+        return str(scores.idxmax()) if len(scores) else None
 
     # The study interface
 
     def hash_inputs(self) -> dict[str, str]:
         digests = super().hash_inputs()
         if self.settings.corpus:
-            text = "\n".join(line for side in self.data.lines["train"] for line in side)
+            text = "\n".join(line for side in self.inputs.lines["train"] for line in side)
             digests["corpus"] = hashlib.sha256(text.encode()).hexdigest()
         return digests
 
-    def check_inputs(self) -> None:
+    def _count_test_sentences(self) -> int:
+        return self.corpus.test.source.size
+
+    def _check_inputs(self) -> None:
         """Find the models, then check the user's text, trees, alignments and classifiers."""
-        data = self.data
-        compute_in_process(data.corpus_checks, self.runner.store)
-        select_study_tokenizer(data)
-        _ = self.plan.predictors, data.lm_text
-        self.runner.compute(
-            [data.references, *data.given_trees.values(), *data.given_links.values()]
-        )
-        if self.settings.probabilities:
-            self.runner.get(self.plan.all_predictors["external"].swaps)
-        if (size := self.corpus.test.source.size) < MIN_TEST_SENTENCES:
+        inputs = self.inputs
+        compute_in_process(inputs.corpus_checks, self.runner.store)
+        _ = inputs.bleu_tokenizer, self.experiment.artifacts, inputs.lm_text
+        links = [inputs.plan_given_links(split, inputs.corpus[split]["lines"]) for split in SPLITS]
+        self.runner.compute([inputs.references, *inputs.given_trees.values(), *filter(None, links)])
+        if (size := self._count_test_sentences()) < MIN_TEST_SENTENCES:
             raise InputError(
                 f"The test set has {size} sentence pair(s), but an interval needs at least "
                 f"{MIN_TEST_SENTENCES}. Give a larger corpus, `test_size` or `test_source`."
             )
-        check_user_classifiers(data, self.runner, self.plan.predictors)
+        self.component.check_classifiers(self.runner, self.experiment.artifacts)
 
     def compute(self) -> None:
         """Train and score the classifiers, print their accuracy, then tune and translate."""
-        from drm_core.studies.reordering.findings import describe_classifiers
-
         self.check_inputs()
-        plan = self.plan
-        if self.runner.find_missing(output.task for output in plan.outputs.values()):
+        pipelines = self.experiment.artifacts
+        if self.runner.find_missing(each.translations.task for each in chain(*pipelines.values())):
             # The model comes first: its long, single tasks then run beside the parser's shards.
-            model = [field for field in plan.model_plan.model if isinstance(field, TaskOutput)]
-            self._compute_outputs([*model, *chain(*plan.evaluations.values())])
-            print(*describe_classifiers(self), sep="\n", flush=True)
-        self._compute_outputs([*self.list_outputs(self.scoring), *self.standard_scoring.tasks])
+            model = [field for field in self.pipeline.model if isinstance(field, TaskOutput)]
+            scores = self.component.plan_scores(pipelines).values()
+            self._compute_outputs([*model, *chain(*scores)])
+            sentences = findings.describe_classifiers(self.orientations, self.classifiers)
+            print(*sentences, sep="\n", flush=True)
+        self._compute_outputs(_plan_report_outputs(self.experiment))
 
     def _compute_outputs(self, outputs: list[TaskOutput]) -> None:
         if missing := self.runner.find_missing(output.task for output in outputs):
@@ -140,42 +271,78 @@ class Study(BaseStudy):
             self.runner.compute(outputs, seconds)
 
     def describe_plan(self) -> str:
-        from drm_core.studies.reordering.dry_run import describe_plan
+        def plan_outputs(test_size: int) -> list[TaskOutput]:
+            evaluator = TranslationEvaluator(self.inputs, lambda: test_size, BUILT_IN)
+            return _plan_report_outputs(replace(self.experiment, system=evaluator))
 
-        return describe_plan(self)
+        return dry_run.describe_plan(self.inputs, self.runner, self.names, plan_outputs)
 
-    def list_outputs(self, scoring: ScoringPlan) -> list[TaskOutput]:
-        """The results that a report needs."""
-        outputs = [*self.plan.outputs.values(), *chain(*self.plan.evaluations.values())]
-        for metric in METRICS:
-            outputs += scoring.plan_scores(metric)
-        for metric in system_tables.EXTRINSIC:
-            outputs += scoring.plan_p_values(metric, BASELINE)
-        return outputs + list(self._intrinsic_outputs.values())
+    def _hash_resources(self) -> dict[str, str]:
+        """Map the data that no parameter names as a file to its SHA-256."""
+        inputs, digests = self.inputs, {}
+        if self.settings.corpus:
+            digests[f"corpus: {self.settings.corpus}"] = self.hash_inputs()["corpus"]
+        if inputs.given_trees.keys() != inputs.lines.keys():
+            digests[f"parser model: {inputs.parser[1].value.name}"] = inputs.parser[1].identity
+        if (encoder := self.settings.encoder) and self.has_systems([NEURAL]):
+            label = Path(encoder).name if Path(encoder).is_dir() else pin_encoder(encoder)
+            digests[f"encoder: {label}"] = hash_encoder(encoder).identity
+        wordnet = inputs.wordnet.items()
+        return digests | {f"WordNet index.{name}": hash_file(path.value) for name, path in wordnet}
 
     def build_report(self) -> Report:
-        from drm_core.studies.reordering.report import build_report
+        from drm_core.studies.reordering.figures import plot_answer  # matplotlib is slow to import
 
-        return build_report(self)
+        settings, result, has_paper = self.settings, self.result, self.has_systems(TABLE_4)
+        is_included = {
+            "8-own-classifiers": len(self.own_classifiers),
+            "0-answer": self.headline,
+            "3-classifiers": len(self.names) > 1,
+            "5-correlation": has_paper,
+            "6-threshold": has_paper,
+            "7-ladder": self.has_ladder,
+        }
+        notebooks = [name for name in _NOTEBOOKS if is_included.get(name, True)]
+        names = " ".join([_TABLES, *map(_NOTEBOOKS.__getitem__, notebooks)]).split()
+        results = {name: getattr(self, name) for name in names}
+        names = [*_TABLES.split(), "own_classifiers", "metric_agreement", "planned_test", "ladder"]
+        tables = {name: results[name] for name in names if name in results}
+        if self.pipeline.search_choice:
+            tables["search_widths"] = self.search_widths
+        answer = findings.build_answer(result, self.headline)
+        search = description.describe_search(self.pop_limit, self.search_widths)
+        return Report(
+            title=description.TITLE,
+            data_name=description.format_data_name(settings),
+            answer=answer.text,
+            verdict=answer.verdict,
+            setting=self.setup,
+            headline_figure=plot_answer(result, self.headline),
+            terms=description.list_terms(settings, result),
+            findings=[*self.own_findings, *self.findings],
+            methods=description.describe_methods(
+                settings, self.corpus, result, self.families, search
+            ),
+            paper=KAZEMI,
+            tables=tables | (self.paper.rank_tables if has_paper else {}),
+            columns=COLUMNS,
+            provenance=describe_provenance(self.parameters, self._hash_resources()),
+            notebooks=notebooks,
+            results=results,
+        )
 
     def build_files(self) -> dict[str, str]:
-        texts = {f"{name}.{run}": self.translations(name, run) for name, run in self.plan.outputs}
-        for number, lines in enumerate(self.references, 1):
-            texts[f"reference{number if number > 1 else ''}"] = lines
-        files = {
-            f"translations/{name}.txt": "\n".join([*lines, ""]) for name, lines in texts.items()
-        }
-        return files | self.standard_scoring.build_files()
+        return self.evaluator.build_files(self.runner, self.experiment.artifacts)
 
-    # The corpus and its pairs
+    # The corpus, its pairs and the shared model
 
     @cached_property
     def corpus(self) -> Corpus:
-        return self.runner.get(self.data.corpus)
+        return self.runner.get(self.inputs.corpus)
 
     @cached_property
     def corpus_statistics(self) -> pd.DataFrame:
-        return data_tables.compute_corpus_statistics(self)
+        return data_tables.compute_corpus_statistics(self.corpus, self.settings.languages)
 
     @property
     def dropped(self) -> pd.DataFrame:
@@ -191,207 +358,247 @@ class Study(BaseStudy):
 
     def pairs(self, pair_type: str, split: str = "test") -> pd.DataFrame:
         """The "hd" or "dd" pairs of a split, with their features and orientation."""
-        return data_tables.load_pairs(self, pair_type, split)
+        return data_tables.load_pairs(self.pipeline, self.runner, pair_type, split)
 
     @cached_property
     def orientations(self) -> pd.DataFrame:
-        return data_tables.count_orientations(self)
+        return data_tables.count_orientations(self.pipeline, self.runner)
 
     def example(self, sentence: int | None = None) -> data_tables.Example:
         """A test sentence, counted from 0; by default a short one with swapped pairs."""
-        return data_tables.build_example(self, sentence)
+        return data_tables.build_example(self.pipeline, self.runner, sentence)
 
     def export_pairs(self, directory: str | Path) -> None:
         """Write <split>-<pair type>.parquet for an outside model."""
-        data_tables.write_pairs(self, directory)
+        data_tables.write_pairs(self.pipeline, self.runner, directory)
 
-    # Scores
+    @property
+    def quoted_example(self) -> data_tables.Example | None:
+        return self.example() if self.settings.quotes_text else None
 
-    def has_systems(self, systems: Iterable[str]) -> bool:
-        return self.plan.predictors.keys() >= set(systems)
-
-    @cached_property
-    def evaluations(self) -> dict[str, list[Evaluation]]:
-        """Each classifier's scores on the test pairs, in each run."""
-        return self.runner.get(self.plan.evaluations)
-
-    @cached_property
-    def _intrinsic_outputs(self) -> dict[str, TaskOutput]:
-        evaluations = list(self.plan.evaluations.values())
-        return {
-            metric: create_task(
-                "statistics",
-                resample_evaluations,
-                evaluations=evaluations,
-                metric=metric,
-                seed=self.settings.seed,
-            )
-            for metric in effect_tables.PREDICTORS
-            if evaluations
-        }
-
-    def resample_classifiers(self, systems: list[str], metrics: list[str]) -> dict[str, Scores]:
-        """Map each intrinsic metric to the `Scores` of `systems`, resampled as `scores` is."""
-        rows = [list(self.plan.predictors).index(name) for name in systems]
-        scores = self.runner.get({metric: self._intrinsic_outputs[metric] for metric in metrics})
-        return {metric: each.select_systems(rows) for metric, each in scores.items()}
-
-    @cached_property
-    def scoring(self) -> ScoringPlan:
-        return ScoringPlan(self.plan, self.corpus.test.source.size)
-
-    @cached_property
-    def standard_scoring(self) -> StandardScoring:
-        return StandardScoring(self.data, self.runner, self.scoring.batch_outputs)
-
-    @cached_property
-    def scores(self) -> dict[str, Scores]:
-        """Map each translation metric to its `Scores`, whose rows are `plan.names`."""
-        batches = self.runner.get({metric: self.scoring.plan_scores(metric) for metric in METRICS})
-        return {metric: Scores.join(scores) for metric, scores in batches.items()}
-
-    def select_scores(self, systems: list[str], metrics: list[str]) -> dict[str, Scores]:
-        rows = [self.plan.names.index(name) for name in systems]
-        return {metric: self.scores[metric].select_systems(rows) for metric in metrics}
-
-    # Classifiers and systems
-
-    @cached_property
-    def classifiers(self) -> pd.DataFrame:
-        """A row for each classifier, with its mean scores on the test pairs."""
-        return system_tables.build_classifier_table(self)
+    @property
+    def folded_count(self) -> int | None:
+        """The number of the training set's folded prepositions; None if folding is off."""
+        if not self.settings.fold_prepositions:
+            return None
+        return int(count_folded_prepositions(self.runner.get(self.pipeline.words["train"])))
 
     @cached_property
     def model_sizes(self) -> pd.DataFrame:
-        return system_tables.build_model_sizes(self)
-
-    @cached_property
-    def systems(self) -> pd.DataFrame:
-        """A row for each system and tuning run."""
-        return system_tables.build_run_table(self)
-
-    @cached_property
-    def system_means(self) -> pd.DataFrame:
-        """Each system's means over its runs, and its BLEU gain over the baseline."""
-        return system_tables.build_system_means(self)
-
-    @cached_property
-    def significance(self) -> pd.DataFrame:
-        """MultEval's table against the baseline. The paper's systems are one family of tests."""
-        return system_tables.build_significance_table(self)
-
-    @cached_property
-    def ladder(self) -> pd.DataFrame:
-        """Each rung against the constant-probability control."""
-        return system_tables.build_ladder_table(self)
-
-    @cached_property
-    def weights(self) -> pd.DataFrame:
-        return system_tables.build_weight_table(self)
+        return data_tables.count_model_sizes(self.pipeline, self.runner)
 
     @cached_property
     def pop_limit(self) -> int:
         """The width of the search: the parameter's value, or the one chosen on the tuning set."""
-        limit = self.plan.pop_limit
-        return limit if isinstance(limit, int) else self.runner.get(limit)
+        return resolve_value(self.runner, self.pipeline.pop_limit)
 
     @cached_property
     def search_widths(self) -> pd.DataFrame:
         """The pop limits that were tried on the tuning set; none if `pop_limit` is fixed."""
-        choice = self.plan.search_choice
+        choice = self.pipeline.search_choice
         return self.runner.get(choice["trials"]) if choice else pd.DataFrame()
-
-    def translations(self, system: str, run: int = 1) -> list[str]:
-        return decode_tokens(self.runner.get(self.plan.outputs[system, run]), self.corpus.words)
 
     @cached_property
     def references(self) -> list[list[str]]:
         """The test set's own references, then each of `extra_references`."""
-        return self.runner.get(self.data.references)
+        return self.runner.get(self.inputs.references)
+
+    # The classifiers, which need no translations
 
     @cached_property
-    def signatures(self) -> pd.DataFrame:
-        rows = [
-            (name, metric.format_signature(self.references, "tokenised"))
-            for name, metric in METRICS.items()
-        ]
-        rows.append(("sacrebleu", self.standard_scoring.signature))
-        return pd.DataFrame(rows, columns=["metric", "signature"])
+    def classifiers(self) -> pd.DataFrame:
+        """A row for each classifier, with its mean scores on the test pairs."""
+        return self.component.tabulate_scores(self.runner, self.experiment.artifacts)
 
-    # Comparing and using systems
-
-    @cached_property
-    def tuning_scores(self) -> pd.DataFrame:
-        """Each system's BLEU on the tuning set, by which the best one is chosen."""
-        return load_tuning_bleu(self.plan, self.runner).rename_axis("system").reset_index()
-
-    @cached_property
-    def own_classifiers(self) -> pd.DataFrame:
-        """Each added system against the baseline, the best built-in one and the learning curve."""
-        from drm_core.studies.reordering.classifier_comparison import build_comparison_table
-
-        return build_comparison_table(self)
-
-    def compare(self, first: str, second: str = BASELINE) -> pd.DataFrame:
-        """`first` minus `second` in each metric, with intervals over sentences and tuning runs."""
-        from drm_core.studies.reordering.classifier_comparison import compare_systems
-
-        return compare_systems(self, first, second)
-
-    def system(self, name: str | None = None, run: int = 1) -> TranslationSystem:
-        """The system `name`, to translate new text or to save; by default the best in tuning."""
-        from drm_core.studies.reordering.translation_systems import build_system
-
-        return build_system(self, name, run)
-
-    # The answer
+    @property
+    def paper_accuracies(self) -> pd.DataFrame:
+        """The paper's classifiers, with the 95 % interval of the accuracy in points."""
+        table = self.classifiers[self.classifiers["kind"] == PAPER]
+        if table.empty:
+            return table
+        result = self.experiment.run(self.runner, ["accuracy"]).select(table["system"].tolist())
+        low, high = compute_interval(100 * np.mean(result.scores["accuracy"].resampled, axis=-1))
+        return table.assign(low=low, high=high)
 
     @property
     def intrinsic(self) -> str:
         """The classifier score that the answer is about. It depends on the training set alone."""
         return choose_intrinsic(*self.orientations[["monotone", "swap"]].sum())
 
+    # The translation systems
+
     @cached_property
-    def family_effects(self) -> dict[str, Effects]:
-        """The fitted lines of each pair type; the learning curve's, `hd+dd`, comes first."""
-        return effect_tables.fit_families(self)
+    def result(self) -> ExperimentResult:
+        """The scores of all systems."""
+        result = self.experiment.run(self.runner)
+        return replace(result, design=result.design._replace(primary_intrinsic=self.intrinsic))
+
+    @cached_property
+    def systems(self) -> pd.DataFrame:
+        """A row for each system and tuning run."""
+        return system_tables.build_run_table(self.result, self.classifiers)
+
+    @cached_property
+    def system_means(self) -> pd.DataFrame:
+        """Each system's means over its runs, and its BLEU gain over the baseline."""
+        return system_tables.build_system_means(self.result, self.systems)
+
+    def _compute_p_values(self, metric: str, reference: str) -> Array:
+        return np.concatenate(self.runner.get(self.experiment.plan_p_values(metric, reference)))
+
+    @cached_property
+    def significance(self) -> pd.DataFrame:
+        """MultEval's table against the baseline."""
+        p_values = {name: self._compute_p_values(name, BASELINE) for name in TESTED_METRICS}
+        return system_tables.build_significance_table(self.result, self.system_means, p_values)
+
+    @property
+    def has_ladder(self) -> bool:
+        return self.has_systems(LADDER)
+
+    @cached_property
+    def ladder(self) -> pd.DataFrame:
+        """Each classifier of the ladder against the constant-probability control."""
+        if not self.has_ladder:
+            raise InputError("The ladder needs `ladder: true`, or all its systems among `systems`.")
+        p_values = self._compute_p_values("bleu", CONSTANT)
+        return system_tables.build_ladder_table(self.result, self.system_means, p_values)
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        pipelines = chain(*self.experiment.artifacts.values())
+        weights = self.runner.get([pipeline.weights for pipeline in pipelines])
+        # The model's class names its features, so nothing need be loaded.
+        columns = list(self.pipeline.model.feature_names)
+        return self.systems[["system", "run"]].join(pd.DataFrame(weights, columns=columns))
+
+    @cached_property
+    def tuning_scores(self) -> pd.DataFrame:
+        """The BLEU of each system but the controls in run 1, which has the whole tuning set."""
+        variants = self.experiment.variants.values()
+        names = [each.name for each in variants if each.kind not in (CONTROL, UPPER_BOUND)]
+        scores = self.runner.get([self.get_pipeline(name).tuning["bleu"] for name in names])
+        return pd.DataFrame({"system": names, "tuning_bleu": scores})
+
+    @cached_property
+    def signatures(self) -> pd.DataFrame:
+        return self.evaluator.tabulate_signatures(self.runner)
+
+    def translations(self, system: str, run: int = 1) -> list[str]:
+        tokens = self.runner.get(self.get_pipeline(system, run).translations)
+        return decode_tokens(tokens, self.corpus.words)
+
+    @property
+    def quoted_translations(self) -> pd.DataFrame | None:
+        """The first test sentences on which the best system differs from the baseline, in run 1."""
+        if not self.settings.quotes_text:
+            return None
+        means = self.system_means.set_index("system")
+        best = means.loc[means["kind"] != UPPER_BOUND, "bleu"].idxmax()
+        source = decode_tokens(self.corpus.test.source, self.corpus.words)
+        texts = {"source": source, "reference": self.references[0]}
+        texts |= {name: self.translations(name) for name in (BASELINE, best)}
+        versions = pd.DataFrame(texts, range(1, len(source) + 1))
+        return versions[versions[BASELINE] != versions[best]].head(_EXAMPLE_COUNT)
+
+    def compare(self, first: str, second: str = BASELINE) -> pd.DataFrame:
+        """`first` minus `second` in each metric, with intervals over sentences and tuning runs."""
+        for name in (first, second):
+            self.get_pipeline(name)
+        return self.result.compare(first, second, TESTED_METRICS)
+
+    @cached_property
+    def own_classifiers(self) -> pd.DataFrame:
+        """Each added system against the baseline, the best built-in one and the learning curve."""
+        own = self.classifiers[self.classifiers["kind"] == EXTRA].query(f"system != '{RICH}'")
+        best = self._choose_best([*TABLE_4, *CURVE, RICH])
+        return classifier_comparison.build_comparison_table(self.result, self.families, own, best)
+
+    @property
+    def own_findings(self) -> list[str]:
+        table = self.own_classifiers
+        return classifier_comparison.describe_user_systems(self.result, self.families, table)
+
+    # The answer
+
+    @cached_property
+    def families(self) -> Families:
+        """The result of each pair type that has a fitted line."""
+        return select_families(self.result)
+
+    @property
+    def headline(self) -> ExperimentResult | None:
+        """The family that the answer is about: the learning curve, or else the first."""
+        return next(iter(self.families.values()), None)
+
+    @property
+    def answer(self) -> str:
+        return findings.build_answer(self.result, self.headline).text
+
+    @property
+    def setup(self) -> str:
+        return description.describe_setup(self.result, self.headline)
+
+    @property
+    def findings(self) -> list[str]:
+        return findings.describe_findings(self.result, self.headline, self.significance)
 
     @cached_property
     def learning_curve(self) -> pd.DataFrame:
-        return effect_tables.build_curve_table(self)
+        return system_tables.join_scores(CURVE, self.classifiers, self.system_means)
 
     @cached_property
     def controls(self) -> pd.DataFrame:
         """The constant control and the oracle, which stay out of the fit."""
-        return effect_tables.build_control_table(self)
+        names = CURVE_CONSTANT, CURVE_ORACLE
+        table = system_tables.join_scores(names, self.classifiers, self.system_means)
+        return table.drop(columns=["features", "fraction", "training_pairs"])
 
     @cached_property
     def effects(self) -> pd.DataFrame:
         """The slope of each translation metric on each classifier metric."""
-        return effect_tables.build_effect_table(self)
+        return concatenate_families("effects", self.families, lambda each: each.effect_table)
 
     @cached_property
     def power(self) -> pd.DataFrame:
         """What a test set detects with 80 % power, in BLEU and in the classifier's points."""
-        return effect_tables.build_power_table(self)
+        return concatenate_families("power", self.families, lambda each: each.power)
 
     @cached_property
     def predictors(self) -> pd.DataFrame:
         """Which classifier metric predicts each translation metric best."""
-        return effect_tables.build_predictor_table(self)
+        return concatenate_families("predictors", self.families, lambda f: f.effects.predictors)
 
     # The paper's analysis
 
     @cached_property
+    def paper(self) -> ExperimentResult:
+        if not self.has_systems(TABLE_4):
+            raise InputError("The paper's analysis needs its 18 systems. Add `paper` to `systems`.")
+        return select_paper_systems(self.result)
+
+    @property
     def analysis(self) -> Analysis:
-        return paper_tables.build_analysis(self)
+        return get_analysis(self.paper)
+
+    @property
+    def paper_findings(self) -> list[str]:
+        paper = self.paper
+        return findings.describe_paper_systems(self.result, self.families, paper, self.significance)
 
     @cached_property
     def metric_agreement(self) -> pd.DataFrame:
         """Exploratory: rho for every two metrics, signed so that 1 is perfect."""
-        return paper_tables.build_metric_agreement(self)
+        _ = self.paper
+        return system_tables.build_metric_agreement(self.classifiers, self.system_means)
 
     @cached_property
     def planned_test(self) -> pd.DataFrame:
         """Whether macro-F1's correlation with BLEU differs from accuracy's."""
-        return compare_predictors(self.analysis.points, "macro_f1", "accuracy", "bleu")
+        return compare_rank_correlations(self.analysis.points, "macro_f1", "accuracy", "bleu")
+
+
+def _plan_report_outputs(experiment: Experiment[TranslationPipeline]) -> list[TaskOutput]:
+    translations = [each.translations for each in chain(*experiment.artifacts.values())]
+    p_values = [experiment.plan_p_values(metric, BASELINE) for metric in TESTED_METRICS]
+    return [*translations, *chain(*experiment.score_outputs.values(), *p_values)]

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from drm_core.nlp.syntax.dependency.trees import ROOT
-from drm_core.reporting.figure_style import COLOURS, GREY, Chart, create_chart
+from drm_core.reporting.figure_style import BLUE, GREY, Chart, create_chart
 from drm_core.studies.reordering.data_tables import Example
 from drm_core.utils.arrays import Array
 
@@ -61,7 +61,7 @@ def _compute_arc_levels(heads: Array) -> dict[int, int]:
 
 
 def _draw_arc(axes: Axes, head: float, dependent: float, level: int, relation: str) -> None:
-    colour, height = COLOURS["head-dep"], 0.2 + 0.85 * level
+    colour, height = BLUE, 0.2 + 0.85 * level
     start = head + np.sign(dependent - head) * 0.2 / level**0.7
     axes.plot([start, start, dependent, dependent], [0.35, height, height, 0.5], color=colour, lw=1)
     axes.plot(dependent, 0.48, marker="v", markersize=5, color=colour)

@@ -11,15 +11,15 @@ from scipy.special import ndtri
 
 from drm_core.statistics.contrasts import Estimate, VarianceComponent, create_estimate
 from drm_core.statistics.significance import ALPHA
-from drm_core.studies.reordering.comparison.stored_run import StoredRun
+from drm_core.studies.reordering.comparison.stored_run import SEEDS, StoredRun
 from drm_core.studies.reordering.names import DECODER_NAMES, format_language_pair
 
 # The label has these in another form, or they cannot change the slope.
-_UNLABELLED_PARAMETERS = "seed", "decoder", "source", "target", "include_text", "encoder"
+_UNLABELLED_PARAMETERS = *SEEDS, "decoder", "source", "target", "include_text", "encoder"
 _MAX_NAMED_DIFFERENCES = 2
 
 
-class Experiment(NamedTuple):
+class RunGroup(NamedTuple):
     label: str
     runs: list[StoredRun]
 
@@ -85,10 +85,11 @@ def _label_group(runs: list[StoredRun], others: list[StoredRun], names_decoder: 
     ]
     if len(differences) > _MAX_NAMED_DIFFERENCES:
         differences = [run.name]
-    return ", ".join([_describe_data(run), *[get_decoder_name(run)] * names_decoder, *differences])
+    decoder = [get_decoder_name(run)] if names_decoder else []
+    return ", ".join([_describe_data(run), *decoder, *differences])
 
 
-def group_runs(runs: Sequence[StoredRun]) -> list[Experiment]:
+def group_runs(runs: Sequence[StoredRun]) -> list[RunGroup]:
     """Group the runs, in their order, and give each group a unique label."""
     groups: list[list[StoredRun]] = []
     for run in runs:
@@ -109,7 +110,7 @@ def group_runs(runs: Sequence[StoredRun]) -> list[Experiment]:
     ]
     counts = Counter(labels)
     return [
-        Experiment(
+        RunGroup(
             label
             + (f", {group[0].name}" if counts[label] > 1 else "")
             + (f" ({len(group)} seeds)" if len(group) > 1 else ""),

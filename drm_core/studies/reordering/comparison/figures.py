@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from drm_core.experiment.metrics import get_label
 from drm_core.nlp.reordering.catalogue import TABLE_4
 from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES, CURVE
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
@@ -19,12 +20,11 @@ from drm_core.reporting.figure_style import (
     add_legend_below,
     create_chart,
 )
-from drm_core.reporting.labels import get_label
-from drm_core.studies.reordering.comparison.runs import RunComparison
 from drm_core.studies.reordering.comparison.slopes import (
     QUANTITY_COLUMNS,
     SLOPE_COLUMNS,
     SLOPE_SCOPES,
+    Comparison,
     get_headline_slope,
 )
 
@@ -37,7 +37,7 @@ _STYLES = {
 _ROW_OFFSETS = {BOTH_PAIR_TYPES: 0.0, "hd": -0.14, "dd": 0.14}
 
 
-def _write_slopes_caption(comparison: RunComparison) -> str:
+def _write_slopes_caption(comparison: Comparison) -> str:
     effects = comparison.effects
     caption = (
         "Each point is the BLEU that one more point of the classifier's score adds in an "
@@ -59,23 +59,21 @@ def _write_slopes_caption(comparison: RunComparison) -> str:
 
 
 def _draw_slopes(
-    axes: Axes, comparison: RunComparison, rows: pd.DataFrame, labels: dict[str, str]
+    axes: Axes, comparison: Comparison, rows: pd.DataFrame, labels: dict[str, str]
 ) -> None:
     """Draw `rows` of one quantity. `labels` maps each experiment to its wrapped label."""
-    experiments = [e for e in comparison.experiments if e.label in set(rows["experiment"])]
+    experiments = rows["experiment"].unique()
     for index, experiment in enumerate(experiments):
-        seeds = comparison.select_run_effects(experiment)
-        for _, row in rows[rows["experiment"] == experiment.label].iterrows():
+        for _, row in rows[rows["experiment"] == experiment].iterrows():
             colour, marker, _ = _STYLES[row["pair_type"]]
             y, slope = index + _ROW_OFFSETS[row["pair_type"]], get_headline_slope(row)
             axes.hlines(y, slope.low, slope.high, color=colour)
             fill = colour if row["covers_sentences"] else "white"
             axes.plot(slope.value, y, marker, color=colour, markerfacecolor=fill, zorder=3)
             if row["run_count"] > 1:
-                column = SLOPE_COLUMNS[row["slope_kind"]][0]
-                values = seeds.loc[seeds["pair_type"] == row["pair_type"], column]
+                values = comparison.select_seeds(row)[SLOPE_COLUMNS[row["slope_kind"]][0]]
                 axes.plot(values, np.full(len(values), y), "|", color=GREY, markersize=11)
-    axes.set_yticks(range(len(experiments)), [labels[e.label] for e in experiments], fontsize=9)
+    axes.set_yticks(range(len(experiments)), [*map(labels.get, experiments)], fontsize=9)
     axes.set_ylim(len(experiments) - 0.5, -0.5)
     axes.locator_params("x", nbins=4)
     axes.grid(False, axis="y")
@@ -86,7 +84,7 @@ def _draw_slopes(
     )
 
 
-def plot_slopes(comparison: RunComparison) -> Chart | None:
+def plot_slopes(comparison: Comparison) -> Chart | None:
     """Return a chart with a panel for each intrinsic metric and kind of slope."""
     effects = comparison.effects
     if effects.empty:
@@ -111,18 +109,19 @@ def plot_slopes(comparison: RunComparison) -> Chart | None:
     return chart
 
 
-def plot_gains(comparison: RunComparison) -> list[Chart]:
+def plot_gains(comparison: Comparison) -> list[Chart]:
     """Return a chart for each experiment: its learning curve, or else the paper's classifiers."""
     charts, means = [], comparison.system_means.dropna(subset=["accuracy", "bleu_gain"])
-    for number, (label, runs) in enumerate(comparison.experiments, 1):
-        intrinsic = runs[0].intrinsic
-        systems = means[means["run"].isin([run.name for run in runs])]
+    for number, label in enumerate(comparison.labels, 1):
+        systems = means[means["experiment"] == label]
         has_curve = systems.loc[systems["system"].isin(CURVE), "system"].nunique() > 1
         systems = systems[systems["system"].isin(CURVE if has_curve else TABLE_4)]
         if systems.empty:
             continue
+        intrinsic = systems["intrinsic"].iloc[0]
+        scope = " under one seed" if systems["run"].nunique() > 1 else ""
         caption = (
-            f"{label}. Each point is one classifier{' under one seed' * (len(runs) > 1)}, and its "
+            f"{label}. Each point is one classifier{scope}, and its "
             "bar is the 95 % interval of its gain over the baseline, which has no classifier."
         )
         with create_chart(f"gains-{number}", caption, COLUMN_WIDTH, 3.1) as chart:

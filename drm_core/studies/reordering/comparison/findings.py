@@ -4,27 +4,19 @@ import math
 
 import pandas as pd
 
+from drm_core.experiment.metrics import get_label
 from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
-from drm_core.reporting.answer import Answer
-from drm_core.reporting.labels import format_p_value, get_label
-from drm_core.reporting.wording import format_estimate, format_number
+from drm_core.reporting.answer import VERDICT_NAMES, Answer
+from drm_core.reporting.formats import format_estimate, format_number, format_p_value
 from drm_core.statistics.contrasts import Estimate
 from drm_core.statistics.significance import ALPHA, adjust_holm
-from drm_core.studies.reordering.comparison.experiments import Experiment
-from drm_core.studies.reordering.comparison.runs import RunComparison
 from drm_core.studies.reordering.comparison.slopes import (
     QUANTITY_COLUMNS,
     SLOPE_SCOPES,
+    Comparison,
     get_headline_slope,
 )
-
-VERDICT_NAMES = {
-    "yes": "yes",
-    "opposite": "no, the opposite",
-    "negligible": "hardly, if at all",
-    "undecided": "cannot tell",
-}
 
 
 def _list_slopes(rows: pd.DataFrame) -> list[Estimate]:
@@ -82,7 +74,7 @@ def _describe_verdicts(rows: pd.DataFrame, noun: str) -> Answer:
     return Answer(verdicts.iloc[0] if len(decided) == 1 else "undecided", " ".join(sentences))
 
 
-def build_answer(comparison: RunComparison) -> Answer:
+def build_answer(comparison: Comparison) -> Answer:
     """The learning curves decide, where any run has one: they span far more of the metric."""
     rows = comparison.effects
     if rows.empty:
@@ -93,7 +85,7 @@ def build_answer(comparison: RunComparison) -> Answer:
         (rows[is_curve], "experiments") if is_curve.any() else (rows, "sets of classifiers")
     )
     answer = _describe_verdicts(rows, noun)
-    omitted = [label for label, _ in comparison.experiments if label not in set(rows["experiment"])]
+    omitted = [label for label in comparison.labels if label not in set(rows["experiment"])]
     if not omitted:
         return answer
     reason = "a learning curve" if is_curve.any() else "enough classifiers"
@@ -101,7 +93,7 @@ def build_answer(comparison: RunComparison) -> Answer:
     return answer._replace(text=f"{answer.text} {scope}")
 
 
-def _describe_slope(comparison: RunComparison, experiment: Experiment, row: pd.Series) -> str:
+def _describe_slope(comparison: Comparison, row: pd.Series) -> str:
     pair_type, scope = PAIR_TYPES.get(row["pair_type"]), SLOPE_SCOPES[row["slope_kind"]]
     verdict = VERDICT_NAMES[row["verdict"]]
     verb = "adds" if row["verdict"] == "yes" else "changes the score by"
@@ -110,19 +102,18 @@ def _describe_slope(comparison: RunComparison, experiment: Experiment, row: pd.S
         f"{f'For {pair_type} pairs, {verdict}' if pair_type else verdict.capitalize()}: {scope}, "
         f"each point of {get_label(row['intrinsic'])} {verb} {amount}."
     )
-    seeds = comparison.select_run_effects(experiment)
-    verdicts = seeds.loc[seeds["pair_type"] == row["pair_type"], "verdict"]
+    verdicts = comparison.select_seeds(row)["verdict"]
     if (verdicts != row["verdict"]).any():
         names = "”, “".join(verdicts.map(VERDICT_NAMES))
         text += f" That pools the seeds, whose own answers are “{names}”."
     return text
 
 
-def _describe_power(comparison: RunComparison, experiment: Experiment) -> str:
+def _describe_power(comparison: Comparison, label: str) -> str:
     """Only a single run's: the figure of pooled runs would need their sentence-level scores."""
-    rows = comparison.power[comparison.power["run"] == experiment.runs[0].name]
+    rows = comparison.power[comparison.power["experiment"] == label]
     rows = rows[(rows["pair_type"] == BOTH_PAIR_TYPES) & rows["min_gain"].lt(math.inf)]
-    if len(experiment.runs) > 1 or rows.empty:
+    if rows.empty:
         return ""
     row = rows.loc[rows["test_size"].idxmax()]
     gain = f"about {format_number(row['min_gain'])} points of {get_label(row['intrinsic'])}"
@@ -132,17 +123,17 @@ def _describe_power(comparison: RunComparison, experiment: Experiment) -> str:
     return f"{test} a difference of {format_number(row['min_difference'])} BLEU, or {gain}."
 
 
-def describe_experiment(comparison: RunComparison, experiment: Experiment) -> str:
-    rows = comparison.effects[comparison.effects["experiment"] == experiment.label]
+def describe_experiment(comparison: Comparison, label: str) -> str:
+    rows = comparison.effects[comparison.effects["experiment"] == label]
     if rows.empty:
-        return f"{experiment.label}: there are too few distinct classifiers for a slope."
-    sentences = [_describe_slope(comparison, experiment, row) for _, row in rows.iterrows()]
-    if (rows["verdict"] == "yes").all():
-        sentences.append(_describe_power(comparison, experiment))
-    return " ".join([f"{experiment.label}.", *sentences]).strip()
+        return f"{label}: there are too few distinct classifiers for a slope."
+    sentences = [_describe_slope(comparison, row) for _, row in rows.iterrows()]
+    if (rows["verdict"] == "yes").all() and (rows["run_count"] == 1).all():
+        sentences.append(_describe_power(comparison, label))
+    return " ".join([f"{label}.", *sentences]).strip()
 
 
-def describe_quantities(comparison: RunComparison) -> list[str]:
+def describe_quantities(comparison: Comparison) -> list[str]:
     """Say which of the slopes cannot be compared with each other."""
     sentences = []
     if comparison.effects["intrinsic"].nunique() > 1:
@@ -158,9 +149,9 @@ def describe_quantities(comparison: RunComparison) -> list[str]:
     return sentences
 
 
-def describe_thresholds(comparison: RunComparison) -> list[str]:
+def describe_thresholds(comparison: Comparison) -> list[str]:
     """Name a threshold only where its p value sets it apart from chance."""
-    rows = comparison.select_headline_rows(comparison.thresholds)
+    rows = comparison.thresholds
     if rows.empty:
         return []
     rows = rows.assign(p=adjust_holm(rows["p"].fillna(1).to_numpy()))
@@ -184,9 +175,9 @@ def describe_thresholds(comparison: RunComparison) -> list[str]:
     return [" ".join(sentences)]
 
 
-def describe_findings(comparison: RunComparison) -> list[str]:
+def describe_findings(comparison: Comparison) -> list[str]:
     return [
-        *(describe_experiment(comparison, experiment) for experiment in comparison.experiments),
+        *(describe_experiment(comparison, label) for label in comparison.labels),
         *describe_quantities(comparison),
         *describe_thresholds(comparison),
     ]

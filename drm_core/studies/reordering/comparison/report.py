@@ -1,30 +1,26 @@
 """What `drm compare` writes."""
 
+from typing import Any
+
 import pandas as pd
 
+from drm_core.experiment.metrics import get_label
 from drm_core.pipeline.tasks import hash_file
-from drm_core.reporting.effect_tables import TERMS
-from drm_core.reporting.labels import get_label
-from drm_core.reporting.page import Report
+from drm_core.reporting.columns import TERMS
 from drm_core.reporting.provenance import describe_provenance
+from drm_core.reporting.report import KAZEMI, Report
 from drm_core.reporting.tables import Column
 from drm_core.studies.reordering.comparison.experiments import get_decoder_name
 from drm_core.studies.reordering.comparison.figures import plot_slopes
 from drm_core.studies.reordering.comparison.findings import build_answer, describe_findings
-from drm_core.studies.reordering.comparison.runs import RunComparison
-from drm_core.studies.reordering.comparison.slopes import SLOPE_SCOPES
+from drm_core.studies.reordering.comparison.slopes import SLOPE_SCOPES, Comparison
+from drm_core.studies.reordering.comparison.stored_run import StoredRun
 from drm_core.studies.reordering.names import format_language_pair
 
-_TABLES = """effects run_effects power corpora class_balance correlations partial_correlations
-    thresholds gains"""
 COLUMNS: dict[str, Column | str] = {
-    "run": "Run",
-    "experiment": "Experiment",
-    "pair_type": "Pair type",
     "run_count": "Seeds",
     "intrinsic": "Classifier metric",
     "extrinsic": "Translation metric",
-    "verdict": "Verdict",
     "top_slope": Column(
         "Top slope (95 % interval)", 3, interval=("top_slope_low", "top_slope_high")
     ),
@@ -37,10 +33,7 @@ COLUMNS: dict[str, Column | str] = {
     "min_gain": Column(
         "Points needed (95 % interval)", 1, interval=("min_gain_low", "min_gain_high")
     ),
-    "decoder": "Decoder",
-    "training_pairs": "Training pairs",
     "papers_pairs": "Training pairs in the paper",
-    "test_sentences": "Test sentences",
     "mean_length": Column("Words per sentence", 1),
     "baseline_bleu": Column("Baseline BLEU", 2),
     "best_bleu": Column("Best BLEU", 2),
@@ -80,17 +73,16 @@ _TERMS = {
 }
 
 
-def _describe_data(comparison: RunComparison) -> str:
+def _describe_data(runs: list[StoredRun]) -> str:
     names = dict.fromkeys(
-        f"{format_language_pair(run.languages)} ({run.corpus_name or run.name})"
-        for run in comparison.runs
+        f"{format_language_pair(run.languages)} ({run.corpus_name or run.name})" for run in runs
     )
     return "; ".join(names)
 
 
-def _describe_setting(comparison: RunComparison) -> str:
-    decoders = " and ".join(dict.fromkeys(map(get_decoder_name, comparison.runs)))
-    count = len(comparison.runs)
+def _describe_setting(runs: list[StoredRun]) -> str:
+    decoders = " and ".join(dict.fromkeys(map(get_decoder_name, runs)))
+    count = len(runs)
     text = (
         "A reordering classifier predicts whether two words change places in translation, and so "
         "guides a translation system. Its accuracy and macro-F1 are in percentage points. "
@@ -98,30 +90,30 @@ def _describe_setting(comparison: RunComparison) -> str:
         f"This page compares {count} finished run{'s' * (count > 1)} "
         f"with {decoders} translation systems."
     )
-    if any(run.parameters.get("corpus") == "demo" for run in comparison.runs):
+    if any(run.parameters.get("corpus") == "demo" for run in runs):
         text += " The synthetic corpus shows the method, and nothing about real languages."
     return text
 
 
-def _describe_methods(comparison: RunComparison) -> str:
+def _describe_methods(runs: list[StoredRun], effects: pd.DataFrame) -> str:
     metrics = " or, where swaps are rare, ".join(
-        map(get_label, sorted({run.intrinsic for run in comparison.runs}))
+        map(get_label, sorted({run.intrinsic for run in runs}))
     )
-    kinds = sorted(set(comparison.effects["slope_kind"]), reverse=True) or ["top"]
+    kinds = sorted(set(effects["slope_kind"]), reverse=True) or ["top"]
     scopes = " or, for runs without that, the slope ".join(SLOPE_SCOPES[kind] for kind in kinds)
     text = (
         "We repeated a study of reordering classifiers [@kazemi2017] with drm [@drm] on "
-        f"{_describe_data(comparison)}. In each run we regressed tokenised, lower-cased BLEU "
+        f"{_describe_data(runs)}. In each run we regressed tokenised, lower-cased BLEU "
         f"[@papineni2002] on the reordering classifier's {metrics}, in points. We report the "
         f"slope {scopes}, with its 95 % interval."
     )
-    if (comparison.effects["run_count"] > 1).any():
+    if (effects["run_count"] > 1).any():
         text += (
             " For runs that differ only in their seed we report the mean slope. Its interval takes "
             "the runs' errors to correlate by the fraction of test sentences that they share, and "
             "adds any further variance between seeds."
         )
-    if not comparison.effects["covers_sentences"].all():
+    if not effects["covers_sentences"].all():
         text += (
             " For runs that stored only corpus-level scores, the interval covers tuning and the "
             "scatter about the line, but not the choice of test sentences."
@@ -129,26 +121,27 @@ def _describe_methods(comparison: RunComparison) -> str:
     return text
 
 
-def build_report(comparison: RunComparison) -> Report:
+def build_report(
+    runs: list[StoredRun], comparison: Comparison, parameters: dict[str, Any]
+) -> Report:
+    """The study adds the tables."""
     digests = {
         f"{run.name}: systems.csv": hash_file(run.directory / "tables" / "systems.csv")
-        for run in comparison.runs
+        for run in runs
     }
-    tables: dict[str, pd.DataFrame] = {name: getattr(comparison, name) for name in _TABLES.split()}
     answer = build_answer(comparison)
     return Report(
         title="Does a better reordering classifier give better translations in each experiment?",
-        data_name=_describe_data(comparison),
+        data_name=_describe_data(runs),
         answer=answer.text,
         verdict=answer.verdict,
-        setting=_describe_setting(comparison),
+        setting=_describe_setting(runs),
         headline_figure=plot_slopes(comparison),
         terms=_TERMS,
         findings=describe_findings(comparison),
-        methods=_describe_methods(comparison),
-        parameters=comparison.parameters,
+        methods=_describe_methods(runs, comparison.effects),
+        paper=KAZEMI,
         notebooks=["compare"],
-        tables=tables,
         columns=COLUMNS,
-        provenance=describe_provenance(comparison.parameters, digests),
+        provenance=describe_provenance(parameters, digests),
     )

@@ -1,19 +1,21 @@
 """Finished reordering studies beside each other, and beside Kazemi et al. (2017)."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
+from pydantic import BaseModel
 
+from drm_core.experiment.result import concatenate_tables
 from drm_core.nlp.reordering.catalogue import BASELINE, TABLE_4
+from drm_core.parameters.base import migrate_arguments
 from drm_core.reporting.run_record import hash_compared_runs
 from drm_core.statistics.contrasts import Estimate
 from drm_core.studies.base import BaseStudy
 from drm_core.studies.reordering.comparison.experiments import (
-    Experiment,
     get_decoder_name,
     group_runs,
     measure_test_overlap,
@@ -22,15 +24,18 @@ from drm_core.studies.reordering.comparison.experiments import (
 from drm_core.studies.reordering.comparison.slopes import (
     QUANTITY_COLUMNS,
     SLOPE_COLUMNS,
-    decide_verdict,
+    Comparison,
     get_headline_slope,
+    judge_slope,
 )
 from drm_core.studies.reordering.comparison.stored_run import StoredRun
 from drm_core.utils.errors import InputError
 
 if TYPE_CHECKING:
-    from drm_core.reporting.page import Report
+    from drm_core.reporting.report import Report
 
+_TABLES = """effects run_effects power corpora class_balance correlations partial_correlations
+    thresholds gains"""
 _METRICS = ["intrinsic", "extrinsic"]
 _PAPER_RHO = {  # Figures 2 to 9
     ("en-fa", "accuracy", "bleu"): 0.85,
@@ -90,11 +95,16 @@ def _distinguish_corpora(runs: list[StoredRun]) -> None:
             run.corpus_name = names[path]
 
 
+class ComparisonOptions(BaseModel):
+    runs: list[Path] | Path | None
+
+
 class RunComparison(BaseStudy):
     """Each property is a table. The column `run` names a run directory."""
 
     kind = "comparison"
     default_name = "comparison"
+    parameter_model = ComparisonOptions
 
     def __init__(self, runs: str | Path | Sequence[str | Path] | None) -> None:
         self.directories = _resolve_directories(runs)
@@ -103,10 +113,16 @@ class RunComparison(BaseStudy):
         self.runs = list(map(StoredRun, self.directories, self.names, strict=True))
         _distinguish_corpora(self.runs)
         self.experiments = group_runs(self.runs)
+        self._labels = {run.name: label for label, runs in self.experiments for run in runs}
+        self._intrinsics = {run.name: run.intrinsic for run in self.runs}
         self.notes = [
             f"{experiment.label}: read from {', '.join(run.name for run in experiment.runs)}."
             for experiment in self.experiments
         ]
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**migrate_arguments(values, cls.parameter_model))
 
     def hash_inputs(self) -> dict[str, str]:
         return hash_compared_runs({run.name: run.input_digests for run in self.runs})
@@ -114,11 +130,21 @@ class RunComparison(BaseStudy):
     def build_report(self) -> Report:
         from drm_core.studies.reordering.comparison.report import build_report
 
-        return build_report(self)
+        tables = {name: getattr(self, name) for name in _TABLES.split()}
+        results = tables | {"result": self.result, "bleu_correlations": self.bleu_correlations}
+        report = build_report(self.runs, self.result, self.parameters)
+        return report._replace(tables=tables, results=results)
+
+    @cached_property
+    def result(self) -> Comparison:
+        thresholds = self._select_headline_rows(self.thresholds)
+        means = self.system_means.assign(intrinsic=self.system_means["run"].map(self._intrinsics))
+        tables = self.run_effects, self.power, thresholds, means
+        labelled = (table.assign(experiment=table["run"].map(self._labels)) for table in tables)
+        return Comparison([label for label, _ in self.experiments], self.effects, *labelled)
 
     def _concatenate(self, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-        table = pd.concat(tables, keys=self.names, names=["run"])
-        return table.reset_index("run").reset_index(drop=True)
+        return concatenate_tables(dict(zip(self.names, tables, strict=True)), "run")
 
     def _collect_table(self, name: str) -> pd.DataFrame:
         return self._concatenate([run.tables[name] for run in self.runs])
@@ -134,13 +160,9 @@ class RunComparison(BaseStudy):
         """BLEU for each point of each run's intrinsic metric. `slope_kind` names its answer."""
         return self._concatenate([run.slopes for run in self.runs])
 
-    def select_run_effects(self, experiment: Experiment) -> pd.DataFrame:
-        names = [run.name for run in experiment.runs]
-        return self.run_effects[self.run_effects["run"].isin(names)]
-
-    def select_headline_rows(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _select_headline_rows(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return the rows of `table` about BLEU and the intrinsic metric of their `run`."""
-        intrinsics = table["run"].map({run.name: run.intrinsic for run in self.runs})
+        intrinsics = table["run"].map(self._intrinsics)
         return table[(table["intrinsic"] == intrinsics) & (table["extrinsic"] == "bleu")]
 
     @cached_property
@@ -150,14 +172,15 @@ class RunComparison(BaseStudy):
         for experiment in self.experiments:
             runs = experiment.runs
             overlap = measure_test_overlap(runs) if len(runs) > 1 else 1.0
-            for _, group in self.select_run_effects(experiment).groupby(keys, sort=False):
+            is_member = self.run_effects["run"].map(self._labels) == experiment.label
+            for _, group in self.run_effects[is_member].groupby(keys, sort=False):
                 row = dict(group.iloc[0], experiment=experiment.label, run_count=len(group))
                 if len(group) > 1:
                     for names in SLOPE_COLUMNS.values():
                         estimates = [Estimate(*values) for values in group[names].to_numpy(float)]
                         row.update(zip(names, pool_estimates(estimates, overlap), strict=True))
                     test_size = runs[0].test_size if row["covers_sentences"] else 0
-                    row["verdict"] = decide_verdict(get_headline_slope(row), test_size)
+                    row["verdict"] = judge_slope(get_headline_slope(row), test_size)
                 rows.append(row)
         slopes = [*SLOPE_COLUMNS["top"], *SLOPE_COLUMNS["average"]]
         columns = ["experiment", *keys, "run_count", "verdict", *slopes, "covers_sentences"]
@@ -166,7 +189,7 @@ class RunComparison(BaseStudy):
     @cached_property
     def power(self) -> pd.DataFrame:
         """The smallest gain in each run's intrinsic metric that shows in BLEU."""
-        table = self.select_headline_rows(self._collect_table("power"))
+        table = self._select_headline_rows(self._collect_table("power"))
         table = table.merge(self.run_effects[["run", "pair_type", "slope_kind"]])
         table = table.astype({"test_size": "Int64", "exceeds_room": "boolean"})
         # Format version 2 stored a number for a gain that would pass a perfect score.
@@ -176,7 +199,6 @@ class RunComparison(BaseStudy):
 
     @cached_property
     def corpora(self) -> pd.DataFrame:
-        labels = {run.name: label for label, runs in self.experiments for run in runs}
         rows = []
         for run in self.runs:
             train, test = run.source_sizes.loc["train"], run.source_sizes.loc["test"]
@@ -185,7 +207,7 @@ class RunComparison(BaseStudy):
             rows.append(
                 {
                     "run": run.name,
-                    "experiment": labels[run.name],
+                    "experiment": self._labels[run.name],
                     "languages": "-".join(run.languages),
                     "corpus": run.corpus_name,
                     "decoder": get_decoder_name(run),

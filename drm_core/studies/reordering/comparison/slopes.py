@@ -1,9 +1,16 @@
 """The two slopes of a run, which of them is its answer, and the verdict that a slope supports."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
-from drm_core.reporting.answer import Verdict
-from drm_core.reporting.effect_answer import MIN_BOUNDING_SEGMENTS, NEGLIGIBLE_PER_POINT
+import pandas as pd
+
+from drm_core.reporting.answer import (
+    MIN_BOUNDING_SEGMENTS,
+    NEGLIGIBLE_PER_POINT,
+    Verdict,
+    decide_verdict,
+)
 from drm_core.statistics.contrasts import Estimate
 
 # The columns of effects.csv for each `slope_kind`.
@@ -21,9 +28,23 @@ def get_headline_slope(row: Any) -> Estimate:
     return Estimate(*(float(row[name]) for name in SLOPE_COLUMNS[row["slope_kind"]]))
 
 
-def decide_verdict(slope: Estimate, test_size: float) -> Verdict:
+def judge_slope(slope: Estimate, test_size: float) -> Verdict:
     """For a slope without a stored verdict. `test_size` counts test sentences."""
-    if slope.is_significant:
-        return "yes" if slope.value > 0 else "opposite"
-    is_negligible = slope.high < NEGLIGIBLE_PER_POINT and test_size >= MIN_BOUNDING_SEGMENTS
-    return "negligible" if is_negligible else "undecided"
+    can_bound = test_size >= MIN_BOUNDING_SEGMENTS
+    return decide_verdict(slope, NEGLIGIBLE_PER_POINT if can_bound else math.nan)
+
+
+class Comparison(NamedTuple):
+    """What the findings and figures know of the runs. Each table has the column `experiment`."""
+
+    labels: list[str]  # of the experiments
+    effects: pd.DataFrame
+    run_effects: pd.DataFrame
+    power: pd.DataFrame
+    thresholds: pd.DataFrame  # of BLEU, on each run's intrinsic metric
+    system_means: pd.DataFrame  # with each run's `intrinsic`
+
+    def select_seeds(self, row: pd.Series) -> pd.DataFrame:
+        """Return the rows of `run_effects` that the `row` of `effects` pools."""
+        keys = ["experiment", "pair_type"]
+        return self.run_effects[(self.run_effects[keys] == row[keys]).all(axis=1)]

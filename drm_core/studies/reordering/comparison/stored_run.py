@@ -11,21 +11,22 @@ from drm_core.io.text import read_lines
 from drm_core.nlp.reordering.catalogue import TABLE_4
 from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES
 from drm_core.nlp.reordering.evaluation import choose_intrinsic
+from drm_core.parameters.base import read_study
 from drm_core.reporting.answer import ANSWER_FILE, Verdict
 from drm_core.reporting.provenance import MACHINE_PARAMETERS
 from drm_core.reporting.run_record import PARAMETERS_FILE, read_record
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.resampling import Scores
-from drm_core.studies.parameters import read_study
 from drm_core.studies.reordering.comparison.slopes import (
     SLOPE_COLUMNS,
-    decide_verdict,
     get_headline_slope,
+    judge_slope,
 )
 from drm_core.studies.reordering.names import get_corpus_name
 from drm_core.studies.reordering.settings import Settings
 from drm_core.utils.errors import InputError
 
+SEEDS = "seed", "split_seed"
 _MIN_CLASSIFIERS = 4  # for a slope
 # For each table: its text columns, which it must have, and its numeric ones, which it may lack.
 _COLUMNS = {
@@ -117,11 +118,11 @@ class StoredRun:
         self.test_size = self.source_sizes.loc["test", "sentences"]
 
     def differs_only_in_seed(self, other: StoredRun) -> bool:
-        if not self.parameters or self.parameters["seed"] == other.parameters.get("seed"):
+        if all(self.parameters.get(name) == other.parameters.get(name) for name in SEEDS):
             return False
         # The demo's corpus is generated from the seed.
         digests = [run.input_digests | {"corpus": ""} for run in (self, other)]
-        values = [run.parameters | {"seed": 0} for run in (self, other)]
+        values = [run.parameters | dict.fromkeys(SEEDS) for run in (self, other)]
         is_same_metric = self.intrinsic == other.intrinsic
         return is_same_metric and digests[0] == digests[1] and values[0] == values[1]
 
@@ -145,9 +146,7 @@ class StoredRun:
         is_top = table["top_slope"].notna() & (table["top_slope"] != table["slope"]) & has_curve
         table = table.assign(slope_kind=is_top.map({True: "top", False: "average"}))
         verdicts = [
-            decide_verdict(
-                get_headline_slope(row), self.test_size if row["covers_sentences"] else 0
-            )
+            judge_slope(get_headline_slope(row), self.test_size if row["covers_sentences"] else 0)
             for _, row in table.iterrows()
         ]
         if self.verdict and verdicts:  # the run's answer is about its first set of classifiers

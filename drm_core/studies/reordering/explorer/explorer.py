@@ -19,8 +19,6 @@ from drm_core.nlp.translation.serving.system import (
     mark_copied_words,
 )
 from drm_core.studies.reordering.study import Study
-from drm_core.studies.reordering.translation_systems import build_system, check_run, check_system
-from drm_core.studies.reordering.untrusted_runs import remove_unfitted_classifiers
 from drm_core.utils.arrays import Array, Ragged
 from drm_core.utils.errors import InputError
 from drm_core.utils.vocabulary import decode_tokens
@@ -45,12 +43,14 @@ class Explorer:
 
     def __init__(self, study: Study, run: int = 1, trust_code: bool = False) -> None:
         """Unless `trust_code` is set, no module that the study's parameters name is imported."""
-        check_run(study, run)
+        study.check_run(run)
         if not isinstance(trust_code, bool):
             raise InputError(f"`trust_code` must be True or False, not {trust_code!r}.")
-        self.study, self.omitted = (study, []) if trust_code else remove_unfitted_classifiers(study)
+        self.study, self.omitted = (
+            (study, []) if trust_code else study.remove_unfitted_classifiers()
+        )
         self.run, self._trust_code, self._origin = run, trust_code, study.origin
-        self.systems = self.study.plan.names
+        self.systems = self.study.names
         self._get_test_system = lru_cache(maxsize=4)(self._load_test_system)
         self._get_translator = lru_cache(maxsize=4)(self._load_translator)
 
@@ -82,13 +82,12 @@ class Explorer:
 
     @cached_property
     def _model(self) -> Any:
-        return self.study.runner.get(self.study.plan.model_plan.model)
+        return self.study.runner.get(self.study.pipeline.model)
 
     def _load_test_system(self, system: str) -> _TestSetSystem:
         study = self.study
-        check_system(study, system)
-        weights = study.runner.get(study.plan.plan_weights(system, self.run))
-        pairs = study.plan.plan_pairs(system, self.run, "test")
+        pipeline = study.get_pipeline(system, self.run)
+        weights, pairs = study.runner.get(pipeline.weights), pipeline.decoder_pairs["test"]
         return _TestSetSystem(
             self._model.create_decoder(weights, study.pop_limit),
             weights,
@@ -96,7 +95,7 @@ class Explorer:
         )
 
     def _load_translator(self, system: str) -> TranslationSystem:
-        return build_system(self.study, system, self.run, trust_code=self._trust_code, device="cpu")
+        return self.study.system(system, self.run, trust_code=self._trust_code, device="cpu")
 
     def explain(self, system: str, sentence: int) -> Explanation:
         """Decode a test sentence again, as the run did, and keep its derivation."""

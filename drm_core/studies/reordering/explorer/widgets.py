@@ -13,7 +13,6 @@ from drm_core.reporting.tables import show_table
 from drm_core.reporting.text import NO_MATH
 from drm_core.studies.reordering.data_tables import Example
 from drm_core.studies.reordering.explorer.explorer import Explorer
-from drm_core.studies.reordering.translation_systems import has_parser, list_translating_systems
 from drm_core.studies.reordering.tree_figure import plot_aligned_tree
 from drm_core.utils.errors import InputError
 
@@ -121,7 +120,7 @@ def create_comparison(explorer: Explorer) -> widgets.VBox:
     names, last = explorer.systems, explorer.study.corpus.test.source.size - 1
     sentence = widgets.BoundedIntText(0, min=0, max=last, description="Sentence")
     first = widgets.Dropdown(options=names, value=names[0], description="System A")
-    strongest = RICH if RICH in names else list_translating_systems(explorer.study)[-1]
+    strongest = RICH if RICH in names else explorer.study.list_translating_systems()[-1]
     second = widgets.Dropdown(options=names, value=strongest, description="System B")
     detail, changes = widgets.VBox(), widgets.VBox()
 
@@ -149,8 +148,8 @@ def create_comparison(explorer: Explorer) -> widgets.VBox:
 
 def create_translator(explorer: Explorer) -> widgets.VBox:
     """A text box for a new sentence."""
-    names = list_translating_systems(explorer.study)
-    default = RICH if RICH in names and has_parser(explorer.study) else names[0]
+    names = explorer.study.list_translating_systems()
+    default = RICH if RICH in names and explorer.study.settings.has_parser else names[0]
     system = widgets.Dropdown(options=names, value=default, description="System")
     box = widgets.Text(placeholder="Type a sentence, then Enter", continuous_update=False)
     box.layout.width = "60%"

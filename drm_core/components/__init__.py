@@ -1,0 +1,1 @@
+"""The components that an experiment can vary."""

@@ -1,0 +1,1 @@
+"""The one model of an experiment: variants by replicates give evaluations, and those a result."""

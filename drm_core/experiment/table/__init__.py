@@ -1,0 +1,1 @@
+"""Reading an ExperimentResult from a user's table."""

@@ -1,1 +1,0 @@
-"""The reordering study as a graph of tasks. Building it computes nothing."""

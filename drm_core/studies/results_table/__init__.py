@@ -1,1 +1,0 @@
-"""The analysis of a user's own table of results."""

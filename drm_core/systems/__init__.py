@@ -1,0 +1,1 @@
+"""The systems whose components are varied, as graphs of tasks. Planning computes nothing."""

@@ -1,0 +1,1 @@
+"""Quality estimation from syntax trees."""

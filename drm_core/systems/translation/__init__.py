@@ -1,0 +1,1 @@
+"""Statistical translation, as stages that a variant can override."""

@@ -1,0 +1,283 @@
+"""The user's files, and the tasks that read, check and split them. No variant changes these."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+
+from drm_core.nlp.alignment.pharaoh import read_alignment
+from drm_core.nlp.corpus.comtrans import read_comtrans
+from drm_core.nlp.corpus.detokenising import train_spacing_model
+from drm_core.nlp.corpus.extras import add_lm_text, gather_references
+from drm_core.nlp.corpus.opus import RELEASES, fetch_release
+from drm_core.nlp.corpus.reading import ParallelLines, read_corpus, read_side
+from drm_core.nlp.corpus.recasing import train_case_model
+from drm_core.nlp.corpus.splitting import SPLITS, SplitRules, Tokenised, split_corpus
+from drm_core.nlp.corpus.synthetic import Demo, generate_demo
+from drm_core.nlp.corpus.validation import check_parallel_text, check_text
+from drm_core.nlp.metrics.standard_scores import select_raw_test_set
+from drm_core.nlp.metrics.tokenisers import select_tokenizer
+from drm_core.nlp.syntax.dependency.conllu_trees import match_trees, read_trees
+from drm_core.nlp.syntax.dependency.wordnet import locate_wordnet
+from drm_core.pipeline.tasks import HashedArgument, Task, TaskOutput, create_task, hash_path
+from drm_core.systems.shards import (
+    locate_parser,
+    plan_tokenisation,
+    plan_word_joining,
+)
+from drm_core.systems.translation.settings import TranslationSettings
+from drm_core.utils.errors import InputError
+
+HELD_OUT = ("tune", "test")
+
+
+def _hash_text(text: ParallelLines | list[str]) -> HashedArgument:
+    return HashedArgument(text, hashlib.sha256(json.dumps(text).encode()).hexdigest())
+
+
+class TranslationInputs:
+    def __init__(self, settings: TranslationSettings) -> None:
+        self.settings = settings
+
+    # The corpus
+
+    @cached_property
+    def _demo(self) -> Demo | None:
+        return generate_demo(self.settings.data_seed) if self.settings.corpus == "demo" else None
+
+    def _list_files(self, split: str) -> list[Path]:
+        if split == "train" and self.settings.corpus in RELEASES:
+            return [
+                fetch_release(RELEASES[str(self.settings.corpus)], self.settings.download_directory)
+            ]
+        return self.settings.get_files(split)
+
+    @cached_property
+    def lines(self) -> dict[str, ParallelLines]:
+        """The corpus under "train", and the user's own held-out sets."""
+        settings = self.settings
+        paths = {split: files for split in SPLITS if (files := self._list_files(split))}
+        lines = {
+            split: read_corpus(
+                files,
+                settings.language_tags,
+                settings.encoding,
+                settings.columns,
+                is_only_corpus=len(paths) == 1,
+            )
+            for split, files in paths.items()
+        }
+        if "train" not in lines:
+            bundled = self._demo.lines if self._demo else read_comtrans(settings.languages[1])
+            lines = {"train": bundled} | lines
+        return lines
+
+    @cached_property
+    def corpus_checks(self) -> list[Task]:
+        """Tasks that raise InputError if a text is unusable. They take seconds, so are cached."""
+        settings = self.settings
+        if not settings.check_corpus:
+            return []
+        texts: list[tuple[ParallelLines, Sequence[object]]] = [
+            (lines, paths)
+            for split, lines in self.lines.items()
+            if (paths := settings.get_files(split))
+        ]
+        origin = self.get_origin("test")
+        source = self.lines[origin].source
+        source_name = settings.get_file(origin, "source") or settings.corpus
+        texts += [
+            (ParallelLines(source, references[: len(source)]), [source_name, path])
+            for path, references in self._extra_references
+        ]
+        checks = [
+            create_task(
+                "checking",
+                check_parallel_text,
+                lines=_hash_text(lines),
+                paths=HashedArgument(paths),
+                languages=settings.language_tags,
+            )
+            for lines, paths in texts
+        ]
+        if settings.lm_text:
+            checks.append(
+                create_task(
+                    "checking",
+                    check_text,
+                    lines=_hash_text(self._lm_lines),
+                    name=str(settings.lm_text),
+                    language=settings.language_tags[1],
+                )
+            )
+        return [check.task for check in checks]
+
+    def get_origin(self, split: str) -> str:
+        """Return the key in `lines` of the files that `split` comes from."""
+        return split if split in self.lines else "train"
+
+    @cached_property
+    def tokenised(self) -> dict[str, Tokenised]:
+        files = {}
+        for split, sides in self.lines.items():
+            paths = self._list_files(split)
+            tokenized = self.settings.tokenized or not paths
+            languages = self.settings.languages
+            shards = [
+                plan_tokenisation(*side, tokenized) for side in zip(sides, languages, strict=True)
+            ]
+            if trees := self.settings.get_file(split, "trees"):
+                shards[0] = [plan_word_joining(shards[0], trees, languages[0])]
+            names = HashedArgument(
+                (str(paths[0]), str(paths[-1])) if paths else (self.settings.corpus,) * 2
+            )
+            files[split] = Tokenised._make([*shards, names])
+        return files
+
+    @cached_property
+    def corpus(self) -> TaskOutput:
+        settings = self.settings
+        rules = SplitRules(
+            settings.languages,
+            {"tune": settings.tune_size, "test": settings.test_size},
+            settings.max_length,
+            (settings.held_out_min_length, settings.held_out_max_length),
+            settings.data_seed,
+        )
+        return create_task("splitting", split_corpus, files=self.tokenised, rules=rules)
+
+    def _read_target_text(self, path: Path) -> list[str]:
+        return read_side(path, self.settings.language_tags[1], self.settings.encoding)
+
+    def _plan_target_text(self, lines: list[str]) -> list[TaskOutput]:
+        return plan_tokenisation(lines, self.settings.languages[1], self.settings.tokenized)
+
+    @cached_property
+    def _extra_references(self) -> list[tuple[Path, list[str]]]:
+        count, extra = len(self.lines[self.get_origin("test")].target), []
+        for path in self.settings.extra_references or []:
+            lines = self._read_target_text(path)
+            if len(lines) < count or any(line.strip() for line in lines[count:]):
+                raise InputError(
+                    f"{path} has {len(lines):,} lines, but the file that the test set's first "
+                    f"references come from has {count:,}."
+                )
+            extra.append((path, lines))
+        return extra
+
+    @cached_property
+    def _lm_lines(self) -> list[str]:
+        path = self.settings.lm_text
+        return self._read_target_text(path) if path else []
+
+    @cached_property
+    def references(self) -> TaskOutput:
+        extra = [self._plan_target_text(lines) for _, lines in self._extra_references]
+        return create_task(
+            "splitting",
+            gather_references,
+            test=self.corpus["test"],
+            words=self.corpus["words"],
+            extra=extra,
+            language=self.settings.languages[1],
+        )
+
+    @cached_property
+    def lm_text(self) -> TaskOutput | None:
+        if not self.settings.lm_text:
+            return None
+        shards = self._plan_target_text(self._lm_lines)
+        return create_task(
+            "language model",
+            add_lm_text,
+            target=self.corpus["train"]["target"],
+            words=self.corpus["words"],
+            shards=shards,
+            language=self.settings.languages[1],
+            tune=self.corpus["tune"]["target"],
+            references=self.references,
+        )
+
+    # Trees and alignments that are given
+
+    @cached_property
+    def parser(self) -> tuple[ModuleType, HashedArgument]:
+        """The parser's module and its model directory."""
+        settings = self.settings
+        return locate_parser(settings.parser, settings.parser_model, settings.language_tags[0])
+
+    @cached_property
+    def given_trees(self) -> dict[str, TaskOutput]:
+        """The trees that come with the corpus: the user's, or the demo's."""
+        language, trees = self.settings.languages[0], {}
+        for split, files in self.tokenised.items():
+            text = {"shards": files.source, "language": language}
+            if path := self.settings.get_file(split, "trees"):
+                trees[split] = create_task("trees", read_trees, path=hash_path(path), **text)
+            elif self._demo and split == "train":
+                lines = self._demo.trees
+                trees[split] = create_task("trees", match_trees, lines=lines, name="demo", **text)
+        return trees
+
+    @cached_property
+    def wordnet(self) -> dict[str, HashedArgument]:
+        is_needed = self.settings.languages[0] == "en" and not self._demo
+        indexes: dict[str, Path] = {}
+        if is_needed or self.settings.wordnet:
+            indexes = locate_wordnet(self.settings.wordnet)
+        return {name: hash_path(path) for name, path in indexes.items()}
+
+    def plan_given_links(self, split: str, lines: TaskOutput) -> TaskOutput | None:
+        """Plan reading the user's alignment of `lines`, the line indices of `split`, if any."""
+        origin = self.get_origin(split)
+        if not (path := self.settings.get_file(origin, "alignment")):
+            return None
+        # bytes.split ignores no-break spaces, as aligners do and the tokeniser does not.
+        lengths = [[len(line.encode().split()) for line in side] for side in self.lines[origin]]
+        return create_task(
+            "links",
+            read_alignment,
+            path=hash_path(path),
+            files=self.tokenised[origin],
+            raw_lengths=lengths,
+            line_indices=lines,
+        )
+
+    # Recasing and detokenising
+
+    @cached_property
+    def postprocessing(self) -> dict[str, TaskOutput]:
+        """The models of Postprocessor, by their field names in SystemData."""
+        text = {
+            "shards": self.tokenised["train"].target,
+            "lines": self.corpus["train"]["lines"],
+            "language": self.settings.languages[1],
+        }
+        raw_lines = _hash_text(self.lines["train"].target)
+        return {
+            "case_model": create_task("recasing", train_case_model, **text),
+            "spacing_model": create_task(
+                "recasing", train_spacing_model, raw_lines=raw_lines, **text
+            ),
+        }
+
+    @cached_property
+    def raw_test_set(self) -> TaskOutput:
+        """The test set's RawTestSet."""
+        source, target = self.lines[self.get_origin("test")]
+        references = [target, *(lines for _, lines in self._extra_references)]
+        return create_task(
+            "splitting",
+            select_raw_test_set,
+            sources=_hash_text(source),
+            references=list(map(_hash_text, references)),
+            indices=self.corpus["test"]["lines"],
+        )
+
+    @cached_property
+    def bleu_tokenizer(self) -> str:
+        """Raises InputError if the test set cannot be scored."""
+        settings, references = self.settings, self.lines[self.get_origin("test")].target
+        return select_tokenizer(settings.bleu_tokenizer, settings.languages[1], references)

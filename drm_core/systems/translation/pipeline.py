@@ -1,0 +1,287 @@
+"""The stages from a split corpus to its translated test set. Planning them computes nothing."""
+
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, NamedTuple
+
+from drm_core.experiment.model import Replicate
+from drm_core.io.limits import MAX_TOKENS
+from drm_core.nlp.alignment.aligner import align_direction, symmetrise_links
+from drm_core.nlp.corpus.splitting import SPLITS
+from drm_core.nlp.language_model.kneser_ney import train_language_model
+from drm_core.nlp.reordering.exchange import identify_pairs
+from drm_core.nlp.reordering.pairs import find_pairs, label_pairs
+from drm_core.nlp.reordering.words import annotate_words
+from drm_core.nlp.translation.model_builders import MODEL_BUILDERS
+from drm_core.nlp.translation.search.batch import translate_sentences
+from drm_core.nlp.translation.search.pair_features import build_decoder_pairs
+from drm_core.nlp.translation.tuning.search_width import POP_LIMITS, choose_pop_limit
+from drm_core.nlp.translation.tuning.weights import TuningConfig, tune_initial_state, tune_weights
+from drm_core.pipeline.runner import Runner
+from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task
+from drm_core.systems.shards import plan_parsing
+from drm_core.systems.translation.inputs import HELD_OUT, TranslationInputs
+from drm_core.systems.translation.settings import AUTO
+
+STAGES: list[str] = []  # in their order below; a stage reads only those before it
+
+
+class ClassifierPlan(NamedTuple):
+    """The value of the stage `classifier`."""
+
+    pair_types: list[str]
+    # For "tune" and "test": the pairs' probabilities of a swap, for each pair type.
+    swaps: dict[str, list[Any]]
+    # The fitted model of each pair type: a TaskOutput, or an EstimatorClassifier that was fitted in
+    # this process. Empty if the pairs of a new sentence cannot be classified.
+    models: list[Any]
+
+
+def resolve_value(runner: Runner, value: Any) -> Any:
+    """Return the result of `value` if it is a TaskOutput, and else `value`."""
+    return runner.get(value) if isinstance(value, TaskOutput) else value
+
+
+def stage[Value](plan: Callable[[TranslationPipeline], Value]) -> cached_property[Value]:
+    """Declare a stage. A pipeline inherits its parent's stages up to its first override."""
+    name, index = plan.__name__, len(STAGES)
+    STAGES.append(name)
+
+    @wraps(plan)
+    def get_stage(pipeline: TranslationPipeline) -> Value:
+        if index < pipeline.inherited_count:
+            return getattr(pipeline.parent, name)
+        return pipeline.overrides[name] if name in pipeline.overrides else plan(pipeline)
+
+    return cached_property(get_stage)
+
+
+class TranslationPipeline:
+    """One system in one replicate. Without overrides it is the baseline, in the first replicate."""
+
+    def __init__(self, inputs: TranslationInputs) -> None:
+        self.inputs, self.settings = inputs, inputs.settings
+        self.overrides: dict[str, Any] = {}
+        self.parent: TranslationPipeline | None = None
+        self.inherited_count = 0
+
+    def override(self, **stages: Any) -> TranslationPipeline:
+        """Return this pipeline with the values `stages`. The cache shares what they leave alone."""
+        pipeline = TranslationPipeline(self.inputs)
+        pipeline.overrides, pipeline.parent = self.overrides | stages, self
+        pipeline.inherited_count = min(map(STAGES.index, stages))
+        return pipeline
+
+    # Text, trees and alignments
+
+    @stage
+    def splits(self) -> dict[str, TaskOutput]:
+        """The `source`, `target` and `lines` of each split."""
+        return {split: self.inputs.corpus[split] for split in SPLITS}
+
+    def plan_source(self, split: str) -> TaskOutput:
+        return self.splits[split]["source"]
+
+    def plan_target(self, split: str) -> TaskOutput:
+        return self.splits[split]["target"]
+
+    @stage
+    def trees(self) -> dict[str, list[TaskOutput]]:
+        """The shards of each file. Files are parsed whole, so that another split reuses them."""
+        inputs, settings = self.inputs, self.settings
+        return {
+            split: [inputs.given_trees[split]]
+            if split in inputs.given_trees
+            else plan_parsing(
+                files.source,
+                inputs.parser,
+                language=settings.language_tags[0],
+                max_length=settings.max_length if split == "train" else MAX_TOKENS,
+                device=settings.device,
+            )
+            for split, files in inputs.tokenised.items()
+        }
+
+    @stage
+    def links(self) -> dict[str, TaskOutput]:
+        """Word alignments by split. Those of the tuning and test sets only label pairs."""
+        sides = [list(map(plan, SPLITS)) for plan in (self.plan_source, self.plan_target)]
+        forward, backward = (
+            create_task(
+                "aligning",
+                align_direction,
+                given=given,
+                predicted=predicted,
+                name=self.settings.aligner,
+                seed=self.settings.seed,
+            )
+            for given, predicted in (sides, sides[::-1])
+        )
+        return {
+            split: self.inputs.plan_given_links(split, self.splits[split]["lines"])
+            or create_task(
+                "links", symmetrise_links, forward=forward[split], backward=backward[split]
+            )
+            for split in SPLITS
+        }
+
+    @stage
+    def words(self) -> dict[str, TaskOutput]:
+        """The table of each split's source words, with their heads, relations and synsets."""
+        return {
+            split: create_task(
+                "pairs",
+                annotate_words,
+                source=self.plan_source(split),
+                lines=self.splits[split]["lines"],
+                vocabulary=self.inputs.corpus["words"],
+                shards=self.trees[self.inputs.get_origin(split)],
+                wordnet=self.inputs.wordnet,
+                fold_prepositions=self.settings.fold_prepositions,
+                keep_punctuation=self.settings.keep_punctuation,
+            )
+            for split in SPLITS
+        }
+
+    def plan_pairs(self, split: str, pair_type: str) -> TaskOutput:
+        return create_task("pairs", find_pairs, words=self.words[split], pair_type=pair_type)
+
+    def plan_labels(self, split: str, pair_type: str) -> TaskOutput:
+        pairs, source = self.plan_pairs(split, pair_type), self.plan_source(split)
+        return create_task(
+            "pairs", label_pairs, pairs=pairs, source=source, links=self.links[split]
+        )
+
+    def plan_identified_pairs(self, split: str, pair_type: str) -> TaskOutput:
+        return create_task(
+            "pairs",
+            identify_pairs,
+            pairs=self.plan_pairs(split, pair_type),
+            pair_type=pair_type,
+            source=self.plan_source(split),
+            lines=self.splits[split]["lines"],
+            words=self.inputs.corpus["words"],
+        )
+
+    # The translation model
+
+    @stage
+    def language_model(self) -> TaskOutput:
+        extended = self.inputs.lm_text
+        text = extended["text"] if extended else self.plan_target("train")
+        return create_task(
+            "language model", train_language_model, sentences=text, order=self.settings.lm_order
+        )
+
+    @property
+    def extraction_arguments(self) -> dict[str, Any]:
+        return {
+            "source": self.plan_source("train"),
+            "target": self.plan_target("train"),
+            "links": self.links["train"],
+            "rules_per_source": self.settings.rules_per_source,
+            # Extraction's temporary files are large, and the system's directory may be in memory.
+            "temporary_directory": HashedArgument(self.settings.cache_directory),
+        }
+
+    @stage
+    def grammar(self) -> TaskOutput:
+        """The rules that can apply to the tuning and test sets."""
+        extract = MODEL_BUILDERS[self.settings.decoder].extract_grammar
+        sentences = list(map(self.plan_source, HELD_OUT))
+        return create_task("grammar", extract, sentences=sentences, **self.extraction_arguments)
+
+    @stage
+    def model(self) -> Any:
+        """A TranslationModel whose fields are TaskOutputs."""
+        builder, lm = MODEL_BUILDERS[self.settings.decoder], self.language_model["model"]
+        table = create_task("grammar", builder.index_grammar, grammar=self.grammar, lm=lm)
+        return builder.model_type(self.grammar, lm, table)
+
+    # Tuning and translating
+
+    def _plan_tuning(self, name: str, function: Callable[..., Any], **arguments: Any) -> TaskOutput:
+        text = {"source": self.plan_source("tune"), "references": self.plan_target("tune")}
+        return create_task(name, function, model=self.model, **text, **arguments)
+
+    def _create_config(self, round_count: int, pop_limit: Any, run: int) -> TuningConfig:
+        settings = self.settings
+        pop_limit = settings.tuning_pop_limit or pop_limit
+        return TuningConfig(round_count, pop_limit, settings.nbest_size, settings.seed, run)
+
+    def _plan_initial_state(self, run: int) -> TaskOutput:
+        """These rounds precede the choice of a pop limit, so by default use the narrowest."""
+        config = self._create_config(self.settings.shared_rounds, POP_LIMITS[0], run)
+        return self._plan_tuning("baseline tuning", tune_initial_state, config=config)
+
+    @stage
+    def search_choice(self) -> TaskOutput | None:
+        """The SearchChoice, unless the settings fix `pop_limit`."""
+        if self.settings.pop_limit != AUTO:
+            return None
+        weights = self._plan_initial_state(1)["tuned"]["weights"]
+        return self._plan_tuning("search width", choose_pop_limit, weights=weights)
+
+    @stage
+    def pop_limit(self) -> TaskOutput | int:
+        choice = self.search_choice
+        return choice["pop_limit"] if choice else int(self.settings.pop_limit)
+
+    @stage
+    def replicate(self) -> Replicate:
+        return Replicate(1, self.settings.seed)
+
+    @stage
+    def classifier(self) -> ClassifierPlan | None:
+        return None
+
+    @property
+    def can_translate(self) -> bool:
+        """Controls, oracles and external probabilities have no classifier for new sentences."""
+        return not self.classifier or bool(self.classifier.models)
+
+    @stage
+    def decoder_pairs(self) -> dict[str, TaskOutput | None]:
+        """The classifier's PAIRs in each held-out split; None without a classifier."""
+        if not self.classifier:
+            return dict.fromkeys(HELD_OUT)
+        return {
+            split: create_task(
+                "predicting",
+                build_decoder_pairs,
+                sentences=self.plan_source(split),
+                tables=[self.plan_pairs(split, name) for name in self.classifier.pair_types],
+                swaps=self.classifier.swaps[split],
+                logs=self.settings.log_probabilities,
+            )
+            for split in HELD_OUT
+        }
+
+    @stage
+    def tuning(self) -> TaskOutput:
+        """The TunedWeights. Each system is tuned for itself."""
+        run = self.replicate.number
+        return self._plan_tuning(
+            "tuning",
+            tune_weights,
+            pairs=self.decoder_pairs["tune"],
+            coherence=self.settings.coherence,
+            state=self._plan_initial_state(run),
+            config=self._create_config(self.settings.system_rounds, self.pop_limit, run),
+        )
+
+    @stage
+    def weights(self) -> TaskOutput:
+        return self.tuning["weights"]
+
+    @stage
+    def translations(self) -> TaskOutput:
+        return create_task(
+            "translating",
+            translate_sentences,
+            model=self.model,
+            source=self.plan_source("test"),
+            pairs=self.decoder_pairs["test"],
+            weights=self.weights,
+            pop_limit=self.pop_limit,
+        )
