@@ -19,9 +19,14 @@ from distributed import Client
 from support import BIN, QUICK, wait_until, write_demo_files
 
 from drm_core import InputError, Study
+from drm_core.pipeline.commands import hash_command
+from drm_core.pipeline.failures import FailedTasksError
+from drm_core.pipeline.resources import Resources
 from drm_core.pipeline.runner import Runner, run_task
 from drm_core.pipeline.store import Store
 from drm_core.pipeline.tasks import create_task
+from drm_core.pipeline.user_tasks import create_command_task, create_function_task
+from drm_core.reordering.user_code import ImportPath
 
 MANUAL = (Path(__file__).parents[1] / "docs/clusters.md").read_text(encoding="utf-8")
 KILL_WORKER = create_task("killing", subprocess.getoutput, cmd="kill -9 $PPID")
@@ -31,7 +36,7 @@ KILL_WORKER = create_task("killing", subprocess.getoutput, cmd="kill -9 $PPID")
 def cluster(tmp_path_factory):
     """The manual's set-up and options, with a free port and workers that are not restarted."""
     home = tmp_path_factory.mktemp("home")
-    setup, recipe = re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)
+    setup, recipe = re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)[:2]
     environment = os.environ | {"HOME": str(home)}
     subprocess.run(["bash", "-ec", setup], env=environment, check=True, capture_output=True)
     config, contact = home / ".config/drm/dask.yaml", home / "scheduler.json"
@@ -53,6 +58,7 @@ def cluster(tmp_path_factory):
             "address"
         ]
         worker_options = "--no-nanny", "--nthreads", "1", "--memory-limit", "0"
+        worker_options += "--resources", re.search(r'--resources "(.*?)"', MANUAL)[1]
         merged = dask.config.merge(dask.config.config, yaml.safe_load(config.read_bytes()))
         stack.enter_context(dask.config.set(merged))
         client = stack.enter_context(Client(address, set_as_default=False))
@@ -94,6 +100,23 @@ def test_the_documented_scheduler_refuses_a_client_without_the_key(cluster, tmp_
     without_key = {"distributed.comm.tls.client": {"cert": None, "key": None}}
     with dask.config.set(without_key), pytest.raises(InputError, match="No Dask scheduler"):
         Runner(tmp_path, None, cluster.address).compute([KILL_WORKER])
+
+
+def test_a_cluster_provides_declared_resources_and_survives_a_failed_task(cluster, tmp_path):
+    cluster.start_workers(0 if cluster.client.nthreads() else 1)
+    runner, function = (
+        Runner(tmp_path, None, cluster.address),
+        ImportPath("threads:get", str(tmp_path)),
+    )
+    (tmp_path / "threads.py").write_text("import os\nget = lambda: os.getenv('OMP_NUM_THREADS')")
+    failing = create_command_task("failing", hash_command(["false"], tmp_path), {})
+    with pytest.raises(InputError, match='--resources "cores=1 gpus=2"'):
+        runner.get(create_function_task("threads", function, {}, resources=Resources(gpus=2)))
+
+    output = create_function_task("threads", function, {}, resources=Resources(4, 1))
+    with pytest.raises(FailedTasksError, match="failing: exited with status 1"):
+        runner.compute([failing, output])
+    assert runner.store.load(output.task.key) == "4"
 
 
 def test_a_task_that_kills_its_dask_workers_is_explained(cluster, tmp_path):

@@ -16,17 +16,38 @@ class Cost:
     peak_mb: float = 0.0  # resident in the largest process, sampled
 
 
+# Children that run a user's code. Finding them with psutil would scan every process.
+_tracked_processes: set[psutil.Process] = set()
+
+
+@contextmanager
+def track_process(pid: int) -> Iterator[None]:
+    """Include a running child process in `measure_cost`."""
+    _tracked_processes.add(process := psutil.Process(pid))
+    try:
+        yield
+    finally:
+        _tracked_processes.discard(process)
+
+
 @contextmanager
 def measure_cost(with_children: bool = False) -> Iterator[Cost]:
     cost, process, finished = Cost(), psutil.Process(), threading.Event()
 
     def read_cpu_seconds() -> float:
-        return sum(process.cpu_times()[:4])  # with the children that have ended
+        seconds = 0.0
+        for member in [process, *_tracked_processes]:
+            with suppress(psutil.NoSuchProcess):
+                seconds += sum(member.cpu_times()[:4])  # with the children that have ended
+        return seconds
 
     def sample_memory() -> None:
         while True:
             with suppress(psutil.NoSuchProcess):
-                for member in [process, *(process.children() if with_children else [])]:
+                for member in [
+                    process,
+                    *(process.children() if with_children else _tracked_processes),
+                ]:
                     cost.peak_mb = max(cost.peak_mb, member.memory_info().rss / 2**20)
             if finished.wait(0.1):
                 break

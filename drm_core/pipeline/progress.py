@@ -34,6 +34,7 @@ class Progress:
         self.done_counts, self.done_seconds = Counter[str](), dict.fromkeys(task_counts, 0.0)
         self._start = self._last_advance = monotonic()
         self._next_update = self._start + QUIET_SECONDS
+        self.failure_count = 0
         self._is_visible = False
         self._display: Any = None
 
@@ -68,7 +69,8 @@ class Progress:
             for stage in dict.fromkeys(running_stages)
         )
         elapsed = format_duration(monotonic() - self._start)
-        self._write(f"{elapsed} elapsed{self._describe_time_left()}: {stages}")
+        failures = f", {self.failure_count} failed" if self.failure_count else ""
+        self._write(f"{elapsed} elapsed{failures}{self._describe_time_left()}: {stages}")
 
     def estimate_seconds_left(self) -> tuple[float, bool]:
         """Return the estimate, and whether it covers every stage or is only a lower bound.

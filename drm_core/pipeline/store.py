@@ -3,6 +3,7 @@
 import json
 import shutil
 import zlib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,19 @@ from drm_core.utils.temporary import create_temporary_directory
 
 FORMAT = "v2"
 _MANIFEST = "manifest.json"
+# Reserved fields, which load as the Path of the entry's output directory and of its log.
+DIRECTORY_FIELD, LOG_FIELD = "<directory>", "<log>"
+_PATH_FIELDS = {DIRECTORY_FIELD: "directory", LOG_FIELD: "log.txt"}
 
 
 class Store:
     def __init__(self, directory: Path) -> None:
-        self.directory = directory / FORMAT
+        self.directory = directory.absolute() / FORMAT
+        self.unfinished_directory = self.directory / ".unfinished"
+
+    def get_unfinished_log(self, key: str) -> Path:
+        """Return the log of a running or failed task. `save` moves it into the entry."""
+        return self.unfinished_directory / f"{key}.log"
 
     def has(self, key: str) -> bool:
         """Whether the entry is whole and undamaged."""
@@ -29,13 +38,20 @@ class Store:
         except OSError, ValueError, KeyError, TypeError:
             return False
 
-    def save(self, key: str, value: Any) -> None:
-        """An entry appears whole or not at all."""
-        with create_temporary_directory(self.directory / ".unfinished") as temporary_directory:
+    def save(self, key: str, value: Any, output_directory: Path | None = None) -> None:
+        """An entry appears whole or not at all. `output_directory` is moved into it."""
+        with create_temporary_directory(self.unfinished_directory) as temporary_directory:
             staging_directory = temporary_directory / key
             staging_directory.mkdir()
             files: list[str] = []
             node = write_value(value, staging_directory, files)
+            if output_directory:
+                _make_links_relative(output_directory)
+                moved = output_directory.rename(staging_directory / _PATH_FIELDS[DIRECTORY_FIELD])
+                paths = sorted(filter(Path.is_file, moved.rglob("*")))
+                files += [path.relative_to(staging_directory).as_posix() for path in paths]
+            with suppress(FileNotFoundError):
+                self.get_unfinished_log(key).rename(staging_directory / _PATH_FIELDS[LOG_FIELD])
             manifest = {
                 "value": node,
                 "files": files,
@@ -53,10 +69,20 @@ class Store:
     def load(self, key: str, fields: tuple[str, ...] = ()) -> Any:
         """A result, or only the part of it that `fields` lead to. Arrays are memory-mapped."""
         entry = self.directory / key
+        if fields and fields[0] in _PATH_FIELDS:
+            return entry.joinpath(_PATH_FIELDS[fields[0]], *fields[1:])
         node = json.loads((entry / _MANIFEST).read_bytes())["value"]
         for name in fields:
             node = node["fields"][name]
         return read_value(node, entry)
+
+
+def _make_links_relative(directory: Path) -> None:
+    """An absolute symbolic link within `directory` would dangle once that is moved."""
+    for link in list(filter(Path.is_symlink, directory.rglob("*"))):
+        if (target := link.resolve()).is_relative_to(directory.resolve()):
+            link.unlink()
+            link.symlink_to(target.relative_to(link.parent.resolve(), walk_up=True))
 
 
 def _compute_checksum(node: dict[str, Any], directory: Path, files: list[str]) -> int:

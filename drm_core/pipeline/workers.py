@@ -4,20 +4,20 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import psutil
 from threadpoolctl import threadpool_limits
 
+from drm_core.pipeline.resources import Resources, create_environment
 from drm_core.utils.errors import InputError
 from drm_core.utils.garbage_collection import defer_garbage_collection
 
 # Results must not depend on the number of threads, and the workers fill the cores anyway.
-_SINGLE_THREAD_ENVIRONMENT = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
-)
+_SINGLE_THREAD_ENVIRONMENT = create_environment(core_count=1)
 # Arrow's own allocator would keep a table's memory from the tasks that follow.
 _ALLOCATOR_ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system"}
 # Longer than most single tasks, since a new worker must repeat its imports.
@@ -82,8 +82,23 @@ def open_local_executor(jobs: int | None) -> Iterator[Executor]:
         raise
 
 
+def _check_cluster_resources(client: Any, requests: Collection[Resources]) -> None:
+    """Dask would queue a task for ever if no worker has its resources."""
+    for request in filter(Resources.to_dask_resources, requests):
+        client.wait_for_workers(1)
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        counts = request.to_dask_resources().items()
+        if not any(all(w["resources"].get(name, 0) >= n for name, n in counts) for w in workers):
+            raise InputError(
+                f"A task needs {request}, but no Dask worker has these resources. "
+                f'Start one with --resources "{request}".'
+            )
+
+
 @contextmanager
-def open_cluster_executor(scheduler: str) -> Iterator[Executor]:
+def open_cluster_executor(
+    scheduler: str, requests: Collection[Resources] = ()
+) -> Iterator[Executor]:
     from distributed import Client, KilledWorker
 
     try:
@@ -91,6 +106,7 @@ def open_cluster_executor(scheduler: str) -> Iterator[Executor]:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
     with client:
+        _check_cluster_resources(client, requests)
         try:
             yield client.get_executor(pure=False)
         except KilledWorker as error:
