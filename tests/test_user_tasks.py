@@ -20,7 +20,7 @@ from drm_core.pipeline.runner import Runner, run_task
 from drm_core.pipeline.store import DIRECTORY_FIELD, LOG_FIELD
 from drm_core.pipeline.tasks import create_task
 from drm_core.pipeline.user_tasks import create_command_task, create_function_task
-from drm_core.reordering.user_code import ImportPath
+from drm_core.utils.user_code import ImportPath
 from drm_core.reporting.rendering import write_texts
 
 MODULE = """

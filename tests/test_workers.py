@@ -26,7 +26,7 @@ from drm_core.pipeline.runner import Runner, run_task
 from drm_core.pipeline.store import Store
 from drm_core.pipeline.tasks import create_task
 from drm_core.pipeline.user_tasks import create_command_task, create_function_task
-from drm_core.reordering.user_code import ImportPath
+from drm_core.utils.user_code import ImportPath
 
 MANUAL = (Path(__file__).parents[1] / "docs/clusters.md").read_text(encoding="utf-8")
 KILL_WORKER = create_task("killing", subprocess.getoutput, cmd="kill -9 $PPID")

@@ -16,8 +16,8 @@ from drm_core.pipeline.context import TaskContext
 from drm_core.pipeline.failures import TaskError
 from drm_core.pipeline.input_files import InputFiles, hash_inputs
 from drm_core.pipeline.processes import create_exit_error, create_timeout_error, start_process
-from drm_core.reordering.imported_code import find_imported_code
 from drm_core.utils.errors import InputError
+from drm_core.utils.imported_code import find_imported_code
 
 RESULT_PLACEHOLDER = "output"
 

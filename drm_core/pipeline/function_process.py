@@ -21,8 +21,8 @@ from drm_core.pipeline.context import TaskContext
 from drm_core.pipeline.failures import TaskError
 from drm_core.pipeline.input_files import InputFiles
 from drm_core.pipeline.processes import create_exit_error, create_timeout_error, start_process
-from drm_core.reordering.user_code import ImportPath, check_hashed_code, describe_error
 from drm_core.utils.errors import InputError
+from drm_core.utils.user_code import ImportPath, check_hashed_code, describe_error
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as m; m.serve_calls()"
 _POLL_SECONDS = 0.05

@@ -15,8 +15,8 @@ from drm_core.pipeline.function_process import run_function
 from drm_core.pipeline.input_files import hash_inputs
 from drm_core.pipeline.resources import DEFAULT_RESOURCES, Resources
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput
-from drm_core.reordering.user_code import ImportPath
 from drm_core.utils.errors import InputError
+from drm_core.utils.user_code import ImportPath
 
 
 def create_function_task(

@@ -84,7 +84,8 @@ def describe_range(relation: Relation) -> str:
     if shape.kind == "plateau":
         return f"{'above' if result.effects.get_sign(x) > 0 else 'below'} {_format_knot(relation)}"
     if x in result.unknown_direction:
-        return f"among the {len(top.systems):,} {result.terms.points} with the highest {relation.x_name}"
+        points = f"{len(top.systems):,} {result.terms.points}"
+        return f"among the {points} with the highest {relation.x_name}"
     return f"among the {len(top.systems):,} best {result.terms.points}"
 
 

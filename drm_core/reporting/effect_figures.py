@@ -135,7 +135,7 @@ def _describe_lines(result: ExperimentResult) -> str:
         )
     if is_at_equal_step:
         text = f"{text}. " if parts else ""
-        text += f"A short line is the slope at equal step, through the {result.terms.points} of one step"
+        text += "A short line is the slope at equal step, through the checkpoints of one step"
     if effects.groups is not None:
         text += ", with one slope for all groups"
     return f"{text}, and a band spans the 95 % interval of the slope."

@@ -48,7 +48,7 @@ def describe_bounded_points(result: ExperimentResult, y: str) -> list[str]:
     if not (count := result.effects.find_bounded_points(result.effects.extrinsic[y]).sum()):
         return []
     return [
-        f"{count:,} {result.terms.points} are left out of the fit, because at their step every run has "
+        f"{count:,} checkpoints are left out of the fit, because at their step every run has "
         f"the same {result.get_label(y)}, the table's lowest or highest."
     ]
 

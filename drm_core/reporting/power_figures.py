@@ -28,9 +28,9 @@ def plot_power(result: ExperimentResult) -> Chart:
     max_gain, positions = rows["room"].iloc[0], np.arange(len(rows))
     label, is_beyond = result.get_label(x), rows["exceeds_room"].fillna(False).to_numpy(bool)
     caption = (
-        f"Each point is the smallest gain in {label} over the best {result.terms.component} that gives "
-        f"a significant gain in {result.get_label(y)} in 80 % of experiments of that size. A bar "
-        "is its 95 % interval."
+        f"Each point is the smallest gain in {label} over the best {result.terms.component} that "
+        f"gives a significant gain in {result.get_label(y)} in 80 % of experiments of that size. "
+        "A bar is its 95 % interval."
     )
     if (is_open := np.isinf(high)).any():
         caption += " An arrow means that no gain may be enough."

@@ -81,8 +81,8 @@ def _describe_relation_methods(result: ExperimentResult) -> list[str]:
     if effects.steps is not None and not effects.is_trend_only(x, y):
         design += ", with an intercept for each step"
     sentences = [
-        f"We regressed {result.get_label(y)} on {select_relation(result).regressor_name}{result.terms.scope} by "
-        f"least squares over {design}, with drm [@drm].",
+        f"We regressed {result.get_label(y)} on {select_relation(result).regressor_name}"
+        f"{result.terms.scope} by least squares over {design}, with drm [@drm].",
         f"The slope's 95 % interval comes from {', and from '.join(sources)}.",
     ]
     if len(result.power):

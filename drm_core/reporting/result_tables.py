@@ -74,8 +74,8 @@ def list_effect_tables(result: ExperimentResult) -> list[Table]:
     )
     if (table["shape"] != "straight").any():
         caption += (
-            f" The top half are the {result.terms.points} with the better component scores, or with the "
-            "higher ones if the direction is unknown."
+            f" The top half are the {result.terms.points} with the better component scores, or "
+            "with the higher ones if the direction is unknown."
         )
         columns += ["shape", "top_slope", "top_slope_low", "top_slope_high"]
     if "at_equal_step" in table and table["at_equal_step"].any():

@@ -180,8 +180,8 @@ def _describe_controls(results: QualityResults) -> str:
     return (
         f"Without any syntax, r is {format_r(results, LENGTH)} from the lengths, "
         f"{format_r(results, WORDS)} from the words and {format_r(results, LENGTH_AND_WORDS)} from "
-        f"both. Trees alone, which contain the words, reach {format_r(results, full)}. Using them in "
-        f"place of the words {_describe_change(results, (full, WORDS))}."
+        f"both. Trees alone, which contain the words, reach {format_r(results, full)}. Using them "
+        f"in place of the words {_describe_change(results, (full, WORDS))}."
     )
 
 
@@ -244,8 +244,8 @@ def _describe_combination(results: QualityResults) -> list[str]:
     rmse = results.qe_systems.set_index("system")["rmse"]
     return [
         f"The baseline and the trees together reach r = {format_r(results, combined)}. Adding the "
-        f"trees to the baseline {_describe_change(results, (combined, WMT))}. Adding the baseline to "
-        f"the trees {_describe_change(results, (combined, full))}.",
+        f"trees to the baseline {_describe_change(results, (combined, WMT))}. Adding the baseline "
+        f"to the trees {_describe_change(results, (combined, full))}.",
         f"The typical error of a prediction (RMSE) is {rmse[full]:.4f} with trees, and "
         f"{rmse[MEAN]:.4f} for always predicting the mean.",
     ]
