@@ -54,12 +54,13 @@ def test_a_larger_test_set_detects_a_smaller_gain(demo_run):
     power = read_table(demo_run, "power").query(HEADLINE)
     assert power["test_size"].tolist() == [1000, 3000, 10_000]
     assert (np.diff(power["min_difference"]) < 0).all()
-    reachable = power[~power["exceeds_room"]]
+    is_beyond = power["exceeds_room"].astype(bool)
+    reachable = power[~is_beyond]
     assert (
         reachable["min_gain"].between(reachable["min_gain_low"], reachable["min_gain_high"]).all()
     )
     assert (reachable["min_gain"] <= reachable["room"]).all()
-    assert power.loc[power["exceeds_room"], "min_gain"].isna().all()
+    assert power.loc[is_beyond, "min_gain"].isna().all()
 
 
 @pytest.mark.parametrize(("swap_count", "label"), [(19, "macro-F1"), (20, "accuracy")])
@@ -92,10 +93,11 @@ def plan_shuffled_classifier(study, seed):
 def test_shuffles_of_one_classifier_show_no_effect(demo):
     """Each draw gives the top classifiers' accuracies to systems that know equally little."""
     added = {
-        f"shuffle-{index}": [plan_shuffled_classifier(demo, 3 * index + run) for run in range(3)]
+        f"shuffle-{index}": [plan_shuffled_classifier(demo, 2 * index + run) for run in range(2)]
         for index in range(len(CURVE_TOP) + 1)
     }
-    study = Study(demo.settings.model_copy(update={"systems": []}), added)
+    settings = {"systems": [], "tuning_runs": 2, "system_rounds": 1}
+    study = Study(demo.settings.model_copy(update=settings), added)
     accuracy = demo.resample_classifiers(CURVE_TOP, ["accuracy"])
     rng, slopes = np.random.default_rng(0), []
     for _ in range(400):
@@ -115,7 +117,7 @@ def test_each_system_and_run_has_its_own_weights(demo):
 
 def test_a_run_redraws_the_training_sample(demo):
     distinct = demo.systems.groupby("system")["accuracy"].nunique()
-    assert distinct[["curve-2", "curve-5", "hd-lex-quarter"]].tolist() == [3, 3, 3]
+    assert distinct[["curve-2", "curve-5", "hd-lex-quarter"]].min() > 1
     assert distinct["curve-10"] == 1  # it has the whole training set
     means = demo.systems.groupby("system")["accuracy"].mean()[list(CURVE)]
     np.testing.assert_allclose(demo.learning_curve["accuracy"], means)

@@ -199,6 +199,7 @@ def test_opening_a_run_imports_no_module_that_it_names(load_demo, tmp_path, monk
     assert not marker.exists()
 
     expected = study.translations("custom")[0]
+    assert study.evaluations  # fits the other runs too
     marker.unlink()
     monkeypatch.delitem(sys.modules, "named_package", raising=False)
     assert " ".join(Explorer(study).explain("custom", 0).words) == expected

@@ -17,6 +17,7 @@ from drm_core.cli import app
 from drm_core.io.text import read_lines
 from drm_core.pipeline.store import Store
 from drm_core.reordering.catalogue import TABLE_4
+from drm_core.reordering.ladder import RUNGS
 from drm_core.reporting import rendering
 from drm_core.reporting.run_record import read_record
 from drm_core.utils.directories import PACKAGE_DIRECTORY
@@ -120,7 +121,8 @@ def test_a_users_own_splits_and_trees_with_markup_in_the_text(tmp_path, monkeypa
     parameters |= QUICK | no_senses | {"tokenized": "true", "cache_dir": directory / "cache"}
     output = directory / "outputs/en-eo"
 
-    result = invoke_run(*files, *format_options(parameters), "-p", "systems", "hd-lex,rich")
+    options = "-p", "systems", "hd-lex,rich", "-p", "include_text", "true"
+    result = invoke_run(*files, *format_options(parameters), *options)
     assert result.exit_code == 0, result.output
     assert "Warning" not in result.stderr
     report = (output / "report.html").read_text(encoding="utf-8")
@@ -133,7 +135,7 @@ def test_a_users_own_splits_and_trees_with_markup_in_the_text(tmp_path, monkeypa
     for path in [output / "report.html", *output.glob("notebooks/*")]:
         assert tmp_path.name not in path.read_text(encoding="utf-8")
 
-    parameters |= {"include_text": "false", "ladder": "true"}
+    parameters |= {"ladder": "true", "systems": ",".join(RUNGS)}
     result = invoke_run(*files, *format_options(parameters))
     assert result.exit_code == 0, result.output
     report = (output / "report.html").read_text(encoding="utf-8")
@@ -154,5 +156,5 @@ def test_a_corpus_too_small_for_the_study_is_explained(tmp_path, no_senses):
     parameters = write_demo_files(tmp_path, 0, 3) | no_senses | {"cache_dir": tmp_path}
     result = invoke_run(*format_options(parameters), "--out", tmp_path / "run")
     assert result.exit_code == 1
-    assert result.output.splitlines()[-1].startswith("drm: A classifier needs both orientations")
+    assert "drm: The test set has 1 sentence pair" in result.output
     assert not (tmp_path / "run").exists()
