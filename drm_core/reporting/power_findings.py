@@ -50,8 +50,8 @@ def describe_detectable_gain(
     if not (np.isfinite(largest["min_gain"]) or is_out_of_reach(largest)):
         return ""
     text = (
-        f"{_describe_design(largest, wording)} can detect a difference of "
-        f"{_format_difference(largest, wording)} in {wording.get_label(y)}; "
+        f"With {_describe_design(largest, wording)}, a difference of "
+        f"{_format_difference(largest, wording)} in {wording.get_label(y)} can be detected; "
         f"{_describe_requirement(largest, wording)}."
     )
     if len(rows) > 1:
@@ -63,7 +63,7 @@ def describe_detectable_gain(
             text += f"takes {_format_gain(smallest, 'min_gain', wording)}."
         else:
             text += f"is {OUT_OF_REACH}."
-    return f"A test with {text}"
+    return text
 
 
 def _format_gain_interval(row: pd.Series, wording: Wording) -> str:

@@ -264,7 +264,9 @@ class Effects:
             return plateau
         parts = self._select_systems(is_lower), self.select_top(x)
         lower, top = (self._estimate_part_slope(part, x, y) for part in parts)
-        if np.isfinite(top.p) and self.get_sign(x) * (top.value - lower.value) * bend > 0:
+        is_bent = np.isfinite(top.p) and self.get_sign(x) * (top.value - lower.value) * bend > 0
+        # The hinge misses a bend that lies between the two parts' systems.
+        if is_bent or top.low > lower.high or top.high < lower.low:
             return Shape("steeper" if abs(top.value) > abs(lower.value) else "flatter", parts)
         return Shape("straight", parts if is_fixed else ())
 

@@ -57,15 +57,14 @@ class PairedTest(NamedTuple):
     def compute_min_difference(self, gain: float) -> float:
         """Return the extrinsic difference with the power `POWER`, for systems `gain` apart."""
         variance = self.base_variance + self.variance_per_gain * gain
-        return float((self.critical_value + _POWER_QUANTILE) * np.sqrt(variance))
+        spread = np.sqrt(variance + self.scatter_variance + self.slope_variance * gain**2)
+        return float(self.critical_value * np.sqrt(variance) + _POWER_QUANTILE * spread)
 
     def solve_min_gain(self, slope: float) -> float:
         """Return the gain that has the power `POWER`; infinite if no gain has."""
 
         def compute_margin(gain: float) -> float:
-            variance = self.base_variance + self.variance_per_gain * gain
-            spread = np.sqrt(variance + self.scatter_variance + self.slope_variance * gain**2)
-            return slope * gain - self.critical_value * np.sqrt(variance) - _POWER_QUANTILE * spread
+            return slope * gain - self.compute_min_difference(gain)
 
         safe_slope = slope - _POWER_QUANTILE * np.sqrt(self.slope_variance)
         if not safe_slope > 0:
@@ -190,6 +189,9 @@ def _list_rows(
         gain, low, high = test.estimate_min_gain(benefit) if test else np.full(3, np.nan)
         # Without a certain slope, the systems compared are as far apart as those measured.
         distance = np.fmin(gain, room) if np.isfinite(high) else span
+        # One run's scatter includes its training noise. A test over runs has counted that already.
+        if test and not has_segments:
+            test = test._replace(scatter_variance=0.0)
         yield {
             "intrinsic": x,
             "extrinsic": y,
