@@ -14,6 +14,8 @@ from drm_core.corpus.splitting import SplitRules, Tokenised, split_corpus
 from drm_core.pipeline.tasks import create_task
 from drm_core.reordering.curve import CURVE, CURVE_TOP, MIN_SENTENCES, create_curve_specs
 from drm_core.reordering.ladder import shuffle_probabilities
+from drm_core.reporting.wording import format_estimate
+from drm_core.statistics.contrasts import Estimate
 from drm_core.statistics.effects import Effects
 from drm_core.studies.reordering.description import list_terms
 from drm_core.studies.reordering.findings import decide_answer, describe_findings
@@ -47,7 +49,8 @@ def test_the_slope_is_the_regression_of_sacrebleus_scores_on_accuracy(demo, demo
     assert row.top_slope_low < row.top_slope < row.top_slope_high
     answer = json.loads((demo_run / "answer.json").read_text())
     assert answer["verdict"] == "yes"
-    assert f"{row.top_slope:.2f}" in answer["text"]
+    top_slope = Estimate(row.top_slope, row.top_slope_low, row.top_slope_high)
+    assert format_estimate(top_slope, "BLEU") in answer["text"]
 
 
 def test_a_larger_test_set_detects_a_smaller_gain(demo_run):

@@ -30,11 +30,11 @@ def plot_forest(
     if len(rows) > MAX_FOREST_ROWS:
         caption += f" Of {len(rows):,} rows, the first {half} and the last {half} are plotted."
         rows = np.concatenate([rows[:half], rows[-half:]])
-    texts = [textwrap.fill(labels[row], _LABEL_WIDTH, max_lines=4) for row in rows]
+    texts = [textwrap.fill(labels[row], _LABEL_WIDTH, max_lines=4) for row in rows.tolist()]
     heights = np.array([0.1 + 0.16 * (text.count("\n") + 1) for text in texts])  # in inches
     positions = np.cumsum(heights) - heights / 2
     values, lows, highs, _ = np.array(estimates)[rows].T
-    is_filled = np.array([estimates[row].is_significant for row in rows])
+    is_filled = np.array([estimates[row].is_significant for row in rows.tolist()])
     with create_chart(name, caption, COLUMN_WIDTH, 1.0 + heights.sum()) as chart:
         axes = chart.figure.add_subplot()
         colours = [BLUE if flag else GREY for flag in is_filled]

@@ -62,7 +62,7 @@ def describe_detectable_gain(
         if np.isfinite(smallest["min_gain"]):
             text += f"takes {_format_gain(smallest, 'min_gain', wording)}."
         else:
-            text += f"is {OUT_OF_REACH}."
+            text += f"is {OUT_OF_REACH} at this slope."
     return text
 
 
