@@ -158,5 +158,4 @@ def test_the_chosen_pop_limit_loses_little_on_other_sentences(demo, monkeypatch)
         return wide - narrow
 
     assert trials["pop_limit"].iloc[-1] == limit
-    # The margin allows for the noise of BLEU on so few sentences.
-    assert measure_loss(limit) < 3 * MAX_BLEU_LOSS < measure_loss(3)
+    assert measure_loss(limit) < MAX_BLEU_LOSS < measure_loss(3)
