@@ -221,7 +221,7 @@ def test_controls_are_drawn_but_do_not_move_the_line():
     ("numbers", "expected"),
     [
         ((0.0561, 0.0432, 0.0684), "0.056 (95 % interval 0.043 to 0.068)"),
-        ((0.5, 0.0004, 1.0), "0.5000 (95 % interval 0.0004 to 1.0000)"),
+        ((0.5, 0.0004, 1.0), "0.5 (95 % interval 0.0004 to 1.0)"),
         ((1234.5, 1000, 1500), "1,234 (95 % interval 1,000 to 1,500)"),
         ((0.5, np.nan, np.nan), "0.50"),
     ],

@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 
 from drm_core import InputError, Study, TranslationSystem
 from drm_core.cli import app
-from drm_core.reordering.curve import CURVE_TOP
+from drm_core.reordering.curve import CURVE, CURVE_TOP
 from drm_core.reordering.estimator import EstimatorSpec, fit_estimator
 from drm_core.reordering.stored_estimator import StoredEstimator
 from drm_core.studies.reordering import classifier_comparison
@@ -87,7 +87,7 @@ def test_the_comparison_agrees_with_the_systems_scores_and_a_fitted_line(load_de
     (row,) = study.own_classifiers.itertuples()
     means = study.system_means.set_index("system")
     tuning = study.tuning_scores.set_index("system")["tuning_bleu"].drop(["mine", "baseline"])
-    assert row.best_built_in == tuning.idxmax()
+    assert row.best_built_in == tuning.drop(list(CURVE)).idxmax()
     assert "curve-oracle" not in tuning
     assert row.bleu_gain == pytest.approx(means.loc["mine", "bleu_gain"])
     assert row.gain_over_best == pytest.approx(row.bleu - means.loc[row.best_built_in, "bleu"])

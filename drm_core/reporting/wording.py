@@ -61,8 +61,13 @@ def format_estimate(estimate: Estimate, unit: str = "", with_p: bool = False) ->
         return format_number(value) + unit
     scale = 2.5 * (high - low) if high - low > 1e-6 * abs(value) else abs(value) or 1
     decimals = max(1 - math.floor(math.log10(scale)), int(scale < 100))
-    while decimals < 12 and any(bound and not round(bound, decimals) for bound in (low, high)):
-        decimals += 1  # a bound that prints as zero would hide its side
-    value_text, low_text, high_text = (f"{number:z,.{decimals}f}" for number in estimate[:3])
+
+    def format_bound(bound: float) -> str:
+        digits = decimals
+        while digits < 12 and bound and not round(bound, digits):
+            digits += 1  # a bound that prints as zero would hide its side
+        return f"{bound:z,.{digits}f}"
+
+    value_text, low_text, high_text = f"{value:z,.{decimals}f}", *map(format_bound, (low, high))
     test = f"; {format_p_value(p)}" * with_p
     return f"{value_text}{unit} (95 % interval {low_text} to {high_text}{test})"

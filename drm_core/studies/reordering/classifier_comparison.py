@@ -60,7 +60,9 @@ def list_user_systems(study: Study) -> list[str]:
 
 def choose_best_built_in(study: Study) -> str | None:
     """Return the built-in classifier with the highest tuning BLEU, of those in the study."""
-    names = [*TABLE_4, *CURVE, RICH]
+    # The curve's others are the same classifier on less data, and could lead only by chance.
+    curve = [name for name in CURVE if name in study.plan.predictors]
+    names = [*TABLE_4, RICH, *([] if study.has_systems([RICH]) else curve[-1:])]
     scores = load_tuning_bleu(study.plan, study.runner).filter(names)
     return str(scores.idxmax()) if len(scores) else None
 
