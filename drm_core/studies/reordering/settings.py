@@ -156,7 +156,7 @@ class Settings(Parameters):
     """Order of the language model."""
     pop_limit: PopLimit | Literal["auto"] = "auto"
     """The width of the search. `auto` [chooses it on the tuning set](method.md#the-search-width),
-    so that a ten times wider search adds under 0.15 BLEU."""
+    so that a ten times wider search adds an estimated 0.15 BLEU or less."""
     tuning_pop_limit: PopLimit | None = None
     """The width of the search while tuning; by default `pop_limit`."""
     nbest_size: Annotated[Count, Field(le=MAX_NBEST)] = 100
