@@ -91,7 +91,7 @@ def test_after_a_full_disk_and_ctrl_c_two_runners_finish_on_one_cache(tmp_path):
     with start_chains(tmp_path, preexec_fn=limit_file_size) as process:
         errors = process.communicate()[1]
     assert process.returncode == 1
-    assert "If a disk is full" in errors.splitlines()[-1]
+    assert "If a disk is full" in errors  # the worker pool may print a warning after it
     assert "Traceback" not in errors
 
     entry_count = len(list_entries(tmp_path))
