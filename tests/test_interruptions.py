@@ -91,7 +91,9 @@ def test_after_a_full_disk_and_ctrl_c_two_runners_finish_on_one_cache(tmp_path):
     with start_chains(tmp_path, preexec_fn=limit_file_size) as process:
         errors = process.communicate()[1]
     assert process.returncode == 1
-    assert "If a disk is full" in errors  # the worker pool may print a warning after it
+    # The worker pool's resource tracker is another process, which can warn after drm has exited.
+    own_lines = [line for line in errors.splitlines() if "resource_tracker" not in line]
+    assert "If a disk is full" in own_lines[-1]
     assert "Traceback" not in errors
 
     entry_count = len(list_entries(tmp_path))
