@@ -21,6 +21,7 @@ from drm_core.cli import app
 from drm_core.nlp.reordering.curve import CURVE_TOP
 from drm_core.nlp.reordering.estimator import EstimatorSpec, fit_estimator
 from drm_core.nlp.reordering.stored_estimator import StoredEstimator
+from drm_core.nlp.reordering.curve import CURVE
 from drm_core.studies.reordering import classifier_comparison
 from drm_core.studies.reordering.explorer.explorer import Explorer
 from drm_core.utils.vocabulary import decode_tokens
@@ -87,7 +88,7 @@ def test_the_comparison_agrees_with_the_systems_scores_and_a_fitted_line(load_de
     (row,) = study.own_classifiers.itertuples()
     means = study.system_means.set_index("system")
     tuning = study.tuning_scores.set_index("system")["tuning_bleu"].drop(["mine", "baseline"])
-    assert row.best_built_in == tuning.idxmax()
+    assert row.best_built_in == tuning.drop(list(CURVE)).idxmax()
     assert "curve-oracle" not in tuning
     assert row.bleu_gain == pytest.approx(means.loc["mine", "bleu_gain"])
     assert row.gain_over_best == pytest.approx(row.bleu - means.loc[row.best_built_in, "bleu"])
@@ -199,6 +200,7 @@ def test_opening_a_run_imports_no_module_that_it_names(load_demo, tmp_path, monk
     assert not marker.exists()
 
     expected = study.translations("custom")[0]
+    assert study.evaluations  # fits the other runs too
     marker.unlink()
     monkeypatch.delitem(sys.modules, "named_package", raising=False)
     assert " ".join(Explorer(study).explain("custom", 0).words) == expected

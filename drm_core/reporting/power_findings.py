@@ -52,8 +52,8 @@ def describe_detectable_gain(relation: Relation) -> str:
     if not (np.isfinite(largest["min_gain"]) or is_out_of_reach(largest)):
         return ""
     text = (
-        f"{_describe_design(largest, result)} can detect a difference of "
-        f"{_format_difference(largest, result)} in {result.get_label(y)}; "
+        f"With {_describe_design(largest, result)}, a difference of "
+        f"{_format_difference(largest, result)} in {result.get_label(y)} can be detected; "
         f"{_describe_requirement(largest, result)}."
     )
     if len(rows) > 1:
@@ -64,8 +64,8 @@ def describe_detectable_gain(relation: Relation) -> str:
         if np.isfinite(smallest["min_gain"]):
             text += f"takes {_format_gain(smallest, 'min_gain', result)}."
         else:
-            text += f"is {OUT_OF_REACH}."
-    return f"A test with {text}"
+            text += f"is {OUT_OF_REACH} at this slope."
+    return text
 
 
 def _format_gain_interval(row: pd.Series, result: ExperimentResult) -> str:

@@ -511,7 +511,9 @@ class Study(BaseStudy):
     def own_classifiers(self) -> pd.DataFrame:
         """Each added system against the baseline, the best built-in one and the learning curve."""
         own = self.classifiers[self.classifiers["kind"] == EXTRA].query(f"system != '{RICH}'")
-        best = self._choose_best([*TABLE_4, *CURVE, RICH])
+        # The curve's others are the same classifier on less data, and could lead only by chance.
+        strongest = [name for name in (*CURVE, RICH) if name in self.names][-1:]
+        best = self._choose_best([*TABLE_4, *strongest])
         return classifier_comparison.build_comparison_table(self.result, self.families, own, best)
 
     @property
