@@ -16,7 +16,7 @@ def main():
         "en-de, our links": (Study.load("europarl"), 461),
     }
     for name, (study, moses_seconds) in studies.items():
-        corpus, links = study.corpus, study.runner.get(study.data.links["train"])
+        corpus, links = study.corpus, study.runner.get(study.pipeline.links["train"])
         held_out = [corpus.tune.source, corpus.test.source]
         # Moses keeps every rule of a source side, and so does this.
         seconds, grammar = measure_cpu_time(

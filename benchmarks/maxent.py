@@ -73,7 +73,7 @@ if __name__ == "__main__":
         else Study.load(**tatoeba, parser="spacy", cache_dir=options.cache)
     )
     outputs = {
-        name: [study.data.plan_pairs("train", name), study.data.plan_labels("train", name)]
+        name: [study.pipeline.plan_pairs("train", name), study.pipeline.plan_labels("train", name)]
         for name in ("hd", "dd")
     }
     print_growth(study.runner.get(outputs), with_solvers=not options.study)

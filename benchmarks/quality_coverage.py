@@ -11,12 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from drm_core.experiment.evaluation import resample_statistics
 from drm_core.nlp.estimation.forests import index_words
 from drm_core.nlp.estimation.partition import EXCLUDED, Partition, split_into_folds
 from drm_core.nlp.estimation.regression import fit_system
+from drm_core.nlp.estimation.scores import PredictionStatistics
+from drm_core.statistics.contrasts import estimate_contrasts, estimate_difference
+from drm_core.statistics.effects import Effects
+from drm_core.statistics.resampling import resample_scores
 from drm_core.statistics.significance import ALPHA
-from drm_core.studies.quality_estimation.curves import AccuracyCurve
-from drm_core.studies.quality_estimation.scores import SystemScores
 
 VOCABULARY_SIZE, SEGMENT_LENGTH, DOCUMENT_SIZE = 300, 8, 10
 
@@ -60,7 +63,7 @@ def draw_segments(rng, documents, effect_sizes):
 
 
 def simulate_study(rng, scenario, document_count, fold_count, new_segment_count):
-    """Return the systems' `SystemScores`, and each one's r on new documents of one segment."""
+    """Return the systems' `Scores` of r, and each one's r on new documents of one segment."""
     weights = rng.lognormal(0, scenario.size_spread, document_count)
     sizes = 1 + rng.multinomial((DOCUMENT_SIZE - 1) * document_count, weights / weights.sum())
     sizes, count = np.append(sizes, [1] * new_segment_count), sizes.sum()
@@ -78,15 +81,17 @@ def simulate_study(rng, scenario, document_count, fold_count, new_segment_count)
         features = pd.DataFrame(rng.normal(size=(len(labels), 3))) if "F" in evidence else None
         fits[str(index)] = fit_system(forests, features, labels, splits)
     new_r = [np.corrcoef(fit.predictions[count:], labels[count:])[0, 1] for fit in fits.values()]
-    return SystemScores(fits, labels, Partition(splits, documents), 1, 1000), new_r
+    statistics = PredictionStatistics(
+        [*fits.values()], labels, Partition(splits, documents), "pearson_r"
+    )
+    return resample_statistics(statistics, 1, 1000), new_r
 
 
 def compute_slope_p(scores):
     """Test the slope of r on made-up F1 scores of 60 to 90, which say nothing about the systems."""
-    matched = np.linspace(6, 9, len(scores.predictions))[:, None] + np.resize([-1, 1], 100)
-    counts = np.stack(np.broadcast_arrays(matched, 10, 10), axis=-1)
-    curve = AccuracyCurve(list(range(len(counts))), counts, scores, 1)
-    return curve.effects.fit_line("f1", "pearson_r").slope.p
+    values = np.linspace(60, 90, len(scores.runs))[:, None] + np.resize([-10, 10], 100)
+    f1 = resample_scores(values[:, None, :, None], lambda totals: totals[..., 0] / 100, 2)
+    return Effects(np.arange(len(values)), {"f1": f1}, {"r": scores}).fit_line("f1", "r").slope.p
 
 
 def measure_scenario(
@@ -100,10 +105,10 @@ def measure_scenario(
     ]
     true_r = np.mean([new_r for _, new_r in studies], axis=0) * any(scenario.effect_sizes)
     truth = 0.0 if scenario.is_null else true_r[0] - true_r[1]
-    gains = [scores.estimate("pearson_r", "0", "1") for scores, _ in studies]
-    low, high = np.transpose([gain.compute_interval() for gain in gains])
+    gains = [estimate_difference(scores, 0, 1) for scores, _ in studies]
+    low, high = np.transpose([gain[1:3] for gain in gains])
     r_low, r_high = np.transpose(
-        [s.estimate("pearson_r", "0").compute_interval() for s, _ in studies]
+        [estimate_contrasts(s, np.eye(1, len(s.runs)))[0][1:3] for s, _ in studies]
     )
     values = np.array([gain.value for gain in gains])
     summary = {

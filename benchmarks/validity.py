@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from drm_core.nlp.translation.search.batch import translate_sentences
 from peers import create_argument_parser, get_entr_parameters, measure_cpu_time
 from sacrebleu.metrics import BLEU
 
 from drm_core import Study
 from drm_core.io.text import read_lines
-from drm_core.nlp.translation.search.batch import translate_sentences
 
 SYSTEMS = ["baseline", "hd-lex", "hd-syn-half", "hd-both", "dd-lex-quarter", "dd-both"]
 VARIANTS = {
@@ -75,7 +75,7 @@ def compare_with_moses(baseline, study, data):
 
 
 def measure_feature_cost(study):
-    engine, seconds = study.runner.get(study.plan.model_plan.model), dict.fromkeys(SYSTEMS, 0.0)
+    engine, seconds = study.runner.get(study.pipeline.model), dict.fromkeys(SYSTEMS, 0.0)
     for run in range(1, study.settings.tuning_runs + 1):
         for system in SYSTEMS:
             pairs = study.plan.plan_pairs(system, run, "test")

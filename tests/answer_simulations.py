@@ -5,12 +5,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from simulations import resample_averages
+from simulations import create_result, resample_averages
 
-from drm_core.reporting.effect_answer import decide_verdict
+from drm_core.reporting.effect_answer import judge_relation
 from drm_core.reporting.effect_findings import find_established_pairs
-from drm_core.reporting.relation import SlopeWriter
-from drm_core.reporting.formats import DEFAULT_WORDING
+from drm_core.reporting.relation import select_relation
 from drm_core.statistics.effects import Effects, estimate_residuals
 from drm_core.statistics.lines import fit_least_squares
 from drm_core.statistics.resampling import Scores
@@ -140,10 +139,14 @@ CASES = LINEAR_CASES | {
 }
 
 
+def judge_effects(effects):
+    return judge_relation(select_relation(create_result(effects))).verdict
+
+
 def measure_false_findings(case, trial_count):
     """Return how often the verdict is yes or opposite, where the answer's true slope is 0."""
     draws = (case.draw(np.random.default_rng([0, seed]), 0) for seed in range(trial_count))
-    verdicts = [decide_verdict(SlopeWriter(each, "x", "y", DEFAULT_WORDING))[0] for each in draws]
+    verdicts = [judge_effects(each) for each in draws]
     return np.isin(verdicts, ["yes", "opposite"]).mean()
 
 
@@ -160,7 +163,7 @@ def measure_answers(case, trial_count):
         plain = fit_least_squares(effects.select_pooled_sample("x", "y")).slope
         has_true_scale = effects.is_logarithmic("x") == case.is_logarithmic
         is_covered = has_true_scale and slope.low <= case.slope <= slope.high
-        verdict = decide_verdict(SlopeWriter(effects, "x", "y", DEFAULT_WORDING))[0]
+        verdict = judge_effects(effects)
         is_bent = effects.fit_shape("x", "y").kind != "straight"
         widths = [each.high - each.low if has_true_scale else np.nan for each in (slope, plain)]
         rows.append([is_covered, verdict == "yes", is_bent, *widths])

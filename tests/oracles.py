@@ -1,10 +1,11 @@
 """Slow and plain versions of what the package computes, sharing none of its code."""
 
-from scipy.special import stdtr
-import numpy as np
 import itertools
 import math
 from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr
 
 
 def parse_arpa(text):
@@ -161,5 +162,3 @@ def compute_williams_p(first: float, second: float, between: float, count: int) 
     variance += ((first + second) / 2) ** 2 * (1 - between) ** 3
     t = (first - second) * np.sqrt((count - 1) * (1 + between) / variance)
     return float(2 * stdtr(count - 3, -abs(t)))
-
-

@@ -1,5 +1,6 @@
 """Seeded experiments whose truth is known. benchmarks/calibration.py runs many more of them."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +8,15 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from drm_core import ResultsTable
+from drm_core.experiment.metrics import MetricSpec
+from drm_core.experiment.result import FITTED, TOP, Design, ExperimentResult, Terms
 from drm_core.nlp.metrics.registry import METRICS
-from drm_core.nlp.metrics.scoring import expand_statistics
 from drm_core.nlp.reordering.evaluation import score_confusions
+from drm_core.pipeline.tasks import map_leaves
 from drm_core.statistics.analysis import Analysis
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.resampling import resample_scores
+from drm_core.systems.translation.pipeline import resolve_value
 
 SLOPE = 0.06
 GROUPS = np.repeat(["hd", "dd"], 9)
@@ -156,11 +160,12 @@ class StudySegments(NamedTuple):
 
     @classmethod
     def from_study(cls, study, systems):
-        rows = [study.scoring.batches[0].index(name) for name in systems]
-        shards = study.runner.get(study.scoring.shards[0])
-        bleu = expand_statistics(shards, "bleu", study.settings.tuning_runs, rows)
-        confusions = [[run.confusions for run in study.evaluations[name]] for name in systems]
-        return cls(np.array(confusions), bleu)
+        def gather_statistics(metric):
+            evaluation = study.experiment.evaluations[metric][0]
+            statistics = map_leaves(partial(resolve_value, study.runner), evaluation.statistics)
+            return statistics.gather(list(map(evaluation.variants.index, systems)))
+
+        return cls(gather_statistics("accuracy")[..., :4].astype(int), gather_statistics("bleu"))
 
     def resample(self, sentences=slice(None), count=1000):
         """Return the intrinsic and the extrinsic metrics on `sentences`."""
@@ -205,3 +210,27 @@ def measure_null_thresholds(trial_count):
         threshold, p = analysis.thresholds.loc[0, ["threshold", "p"]]
         rows.append([np.isfinite(threshold), p < 0.05, analysis.estimate_reliability("y").can_rank])
     return np.mean(rows, axis=0)
+
+
+def create_result(statistics, is_controlled=True, **specs):
+    """Return a result with the given `Effects` or `Analysis`. `specs` maps metrics to MetricSpecs."""
+
+    def describe_metrics(metrics):
+        return {
+            name: specs.get(name)
+            or MetricSpec(name in statistics.lower_is_better, in_points=name == "accuracy")
+            for name in metrics
+        }
+
+    is_top = np.isin(statistics.systems, getattr(statistics, "top_systems", []))
+    variants = {"system": statistics.systems, "group": "all", "role": np.where(is_top, TOP, FITTED)}
+    result = ExperimentResult(
+        pd.DataFrame(variants),
+        statistics.intrinsic | statistics.extrinsic,
+        describe_metrics(statistics.intrinsic),
+        describe_metrics(statistics.extrinsic),
+        Terms("classifier", "classifiers") if is_controlled else Terms(),
+        Design(is_controlled),
+    )
+    setattr(result, "analysis" if isinstance(statistics, Analysis) else "effects", statistics)
+    return result

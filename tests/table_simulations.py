@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drm_core.experiment.table.outputs import resample_units
 from drm_core.statistics.baseline import compare_with_baselines
 from drm_core.statistics.effects import Effects
 from drm_core.statistics.planning import Design, fit_noise_model
-from drm_core.statistics.resampling import Scores
-from drm_core.experiment.table.outputs import arrange_scores, resample_units
+from drm_core.statistics.resampling import Scores, arrange_scores
 
 
 class Experiment(NamedTuple):

@@ -84,7 +84,7 @@ def load_study_with_links(directory, links, source=None):
 
 def test_the_users_links_stay_with_their_pairs(tmp_path):
     study = load_study_with_links(tmp_path, [f"{n}-0" for n in range(8)])
-    for split, links in study.runner.get(study.data.links).items():
+    for split, links in study.runner.get(study.pipeline.links).items():
         lines = getattr(study.corpus, split).lines
         assert [row.tolist() for row in links.rows()] == [[[n, 0]] for n in lines]
     assert "aligning" not in set(study.runner.timings()["stage"])
@@ -103,4 +103,4 @@ def test_the_users_links_stay_with_their_pairs(tmp_path):
 def test_links_that_do_not_match_the_text_are_refused(tmp_path, links, source, message):
     study = load_study_with_links(tmp_path, links, source)
     with pytest.raises(InputError, match=message):
-        study.runner.get(study.data.links)
+        study.runner.get(study.pipeline.links)

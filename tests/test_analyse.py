@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 from drm_core import InputError, ResultsTable
 from drm_core.cli import app
-from drm_core.reporting.rank_figures import plot_improvement_threshold, plot_rank_correlation
 from drm_core.experiment.table.example import BLEU_PER_LOSS, generate_example
+from drm_core.reporting.rank_figures import plot_improvement_threshold, plot_rank_correlation
 from drm_core.reporting.result_findings import describe_findings
 
 ROWS = "a,1,2 / b,2,1 / c,3,4"

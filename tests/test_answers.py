@@ -9,23 +9,21 @@ from answer_simulations import CASES, create_checkpoints, create_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from simulations import create_result
 
 from drm_core import ResultsTable
+from drm_core.experiment.metrics import MetricSpec
 from drm_core.reporting.effect_answer import build_answer
 from drm_core.reporting.effect_figures import plot_effect
 from drm_core.reporting.effect_findings import describe_effects, describe_secondary_slopes
-from drm_core.reporting.formats import DEFAULT_WORDING, Wording, format_factor
+from drm_core.reporting.formats import format_factor
 from drm_core.statistics.effects import Effects
-from drm_core.statistics.power import compute_power_table
 from drm_core.statistics.resampling import Scores
 from drm_core.utils.errors import InputError
 
-TABLE_WORDING = Wording(points="systems", is_experiment=False)
 
-
-def answer_question(effects, wording=TABLE_WORDING):
-    (x,), (y,) = effects.intrinsic, effects.extrinsic
-    return build_answer(effects, compute_power_table(effects), x, y, wording)
+def answer_question(effects, is_controlled=False, **specs):
+    return build_answer(create_result(effects, is_controlled, **specs))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +50,7 @@ def answer_question(effects, wording=TABLE_WORDING):
 )
 def test_sample_tables_get_their_true_answer(shared, name, columns, options, verdict, pattern):
     path = shared / f"inputs/faults-2/table-{name}/results.csv"
-    answer = answer_question(ResultsTable(path, *columns, **options).effects)
+    answer = build_answer(ResultsTable(path, *columns, **options).result)
     assert answer.verdict == verdict
     assert re.search(pattern, answer.text), answer.text
 
@@ -92,7 +90,7 @@ def draw_irregular_table(seed):
 @given(st.integers(0, 999))
 def test_an_irregular_table_gets_sentences_without_undefined_numbers(seed):
     effects = draw_irregular_table(seed)
-    findings = describe_effects(effects, compute_power_table(effects), "x", "y", TABLE_WORDING)
+    findings = describe_effects(create_result(effects, False))
     text = " ".join([answer_question(effects).text, *findings])
     assert not re.search(r"\b(nan|inf)\b", text), text
     assert effects.table["scale"][0] in ("linear", "log")
@@ -100,14 +98,14 @@ def test_an_irregular_table_gets_sentences_without_undefined_numbers(seed):
 
 def test_a_studys_answer_is_its_top_slope_and_its_figure_has_two_lines():
     effects = simulations.draw_study(np.random.default_rng(0), 0.13)
-    row, answer = effects.table.iloc[0], answer_question(effects, DEFAULT_WORDING)
+    row, answer = effects.table.iloc[0], answer_question(effects, True)
     assert row["slope"] < row["top_slope_low"] < 0.13 < row["top_slope_high"]
     assert answer.verdict == "yes"
     assert re.search(
         r"Among the 7 best classifiers, .* raises y by about 0\.1.*steeper", answer.text
     )
     assert "association" not in answer.text
-    lower, top = plot_effect(effects, "x", "y", labels={}).figure.axes[0].lines
+    lower, top = plot_effect(create_result(effects), labels={}).figure.axes[0].lines
     assert np.polyfit(*top.get_data(), 1)[0] == pytest.approx(row["top_slope"])
     assert np.polyfit(*lower.get_data(), 1)[0] == pytest.approx(0.02, abs=0.02)
 
@@ -156,8 +154,8 @@ def test_two_runs_give_no_interval_at_equal_step():
 def test_an_unknown_direction_states_the_relation_in_its_units_without_a_verdict():
     effects = simulations.draw_linear(np.random.default_rng(0), 0.2)
     effects.unknown_direction = frozenset("x")
-    wording = TABLE_WORDING._replace(labels={"x": "Size"}, units={"x": "MB", "y": "ms"})
-    verdict, text = answer_question(effects, wording)
+    x, y = MetricSpec(None, unit="MB", label="Size"), MetricSpec(unit="ms")
+    verdict, text = answer_question(effects, x=x, y=y)
     assert verdict == "undecided"
     assert re.match(r"Each rise of 1 MB in Size goes with a rise of about 0\.\d+ ms", text)
     assert re.search("association.*--lower-is-better", text)
@@ -192,7 +190,7 @@ def test_a_secondary_slope_must_pass_the_correction_for_their_number():
     effects = Effects(np.arange(12), *scores)
     weak = effects.table.iloc[1]
     assert weak["p"] < 0.05 < weak["p_holm"]
-    (text,) = describe_secondary_slopes(effects, "x", "main", DEFAULT_WORDING)
+    (text,) = describe_secondary_slopes(create_result(effects))
     assert re.search(r"changes weak by [^,]*, but with 6 slopes tested.* raises strong by", text)
 
 

@@ -102,12 +102,11 @@ def test_a_manifest_cannot_name_foreign_code(tmp_path):
 
 def compute_keys(parameters):
     study = Study.load(**parameters)
-    plan = study.plan
     results = {
-        "links": study.data.links["train"],
-        "classifier": plan.predictors["hd-lex"].classifiers[0],
-        "baseline": plan.outputs["baseline", 1],
-        "system": plan.outputs["hd-lex", 1],
+        "links": study.pipeline.links["train"],
+        "classifier": study.get_pipeline("hd-lex").classifiers[0].models[0],
+        "baseline": study.get_pipeline("baseline").translations[0],
+        "system": study.get_pipeline("hd-lex").translations[0],
     }
     return {name: result.task.key for name, result in results.items()}
 
@@ -125,7 +124,8 @@ def test_keys_follow_content_and_each_stages_own_parameters(tmp_path, no_senses)
         name: shutil.copy(files[name], tmp_path / f"b{files[name].name}")
         for name in ("source", "trees")
     }
-    assert find_changed(**moved, jobs=1, cache_dir=tmp_path, tuning_runs=5) == set()
+    assert find_changed(**moved, jobs=1, cache_dir=tmp_path) == set()
+    assert find_changed(tuning_runs=5) == {"baseline", "system"}
     assert find_changed(pop_limit=50) == {"baseline", "system"}
     assert find_changed(log_probabilities=True) == {"system"}
     assert find_changed(keep_punctuation=True) == {"classifier", "system"}
@@ -144,7 +144,7 @@ def test_parsing_is_cached_in_shards_that_an_edit_elsewhere_leaves_alone(tmp_pat
     def compute_shard_keys(last):
         text = write_lines(tmp_path / "a.en", ["a"] * 4500 + [last])
         study = Study.load(source=text, target=text, parser_model=str(tmp_path / "model"))
-        return [shard.task.key for shard in study.data.trees["train"]]
+        return [shard.task.key for shard in study.pipeline.trees["train"]]
 
     assert np.equal(compute_shard_keys("b"), compute_shard_keys("c")).tolist() == [
         True,
@@ -156,7 +156,7 @@ def test_parsing_is_cached_in_shards_that_an_edit_elsewhere_leaves_alone(tmp_pat
 def test_a_file_edited_after_planning_is_not_cached_under_its_old_content(tmp_path, no_senses):
     files = write_demo_files(tmp_path, 0, 50)
     study = Study.load(**files, **no_senses, cache_dir=tmp_path)
-    trees = study.data.given_trees["train"]
+    trees = study.inputs.given_trees["train"]
     files["trees"].write_text(files["trees"].read_text().replace("amod", "nmod"))
     with pytest.raises(InputError, match="changed while drm was running"):
         study.runner.get(trees)

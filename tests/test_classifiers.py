@@ -33,7 +33,7 @@ def test_table_4_has_the_papers_numbers():
     ],
 )
 def test_classifiers_use_table_4s_features(demo, system, columns):
-    classifier = demo.runner.get(demo.plan.predictors[system].classifiers[0])
+    classifier = demo.runner.get(demo.get_pipeline(system).classifiers[0].models[0])
     assert set(classifier.templates) == set(columns.split())
 
 

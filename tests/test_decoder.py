@@ -119,14 +119,10 @@ def test_features_are_recounts_in_long_pruned_searches(tmp_path_factory, seed, l
 
 @pytest.mark.parametrize("system", ["hd-both", "dd-both"])
 def test_features_are_recounts_for_every_entry_of_a_tuned_system(demo, system):
-    plan = demo.plan
+    pipeline = demo.get_pipeline(system)
+    pairs = pipeline.plan_decoder_pairs("test", 1)
     model, weights, pairs, output = demo.runner.get(
-        [
-            plan.model_plan.model,
-            plan.plan_weights(system, 1),
-            plan.plan_pairs(system, 1, "test"),
-            plan.outputs[system, 1],
-        ]
+        [pipeline.model, pipeline.weights[0], pairs, pipeline.translations[0]]
     )
     decoder = HieroDecoder(model, weights, demo.settings.pop_limit)
     seen = np.zeros(len(NAMES), bool)

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from drm_core import InputError, ResultsTable
-from drm_core.reporting import sections
 from drm_core.experiment.table.directions import find_best_score
 from drm_core.experiment.table.example import generate_example
+from drm_core.reporting import sections
 
 LOWER = """logloss bits_per_byte mlogloss perp mape oov_rate PER eval/CrossEntropyLoss eval/loss
     TER(%) valLoss metrics.val_nll Cross-Entropy score↓ errors Loss/train dev_perplexity"""

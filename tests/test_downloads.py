@@ -171,10 +171,11 @@ def test_without_a_network_the_message_says_what_to_fetch_and_where_to_put_it(se
     server.server_close()
     path = tmp_path / "downloads/News-Commentary-v11.ar-en.txt.zip"
     with pytest.raises(InputError, match=f"{ARABIC} could not .* save it as {path}, or name your"):
-        _ = Study.load("en-ar", cache_dir=tmp_path, jobs=1).data.lines
+        _ = Study.load("en-ar", cache_dir=tmp_path, jobs=1).inputs.lines
     path.write_bytes(create_zip(PARAGRAPHS))
     assert (
-        Study.load("en-ar", cache_dir=tmp_path, jobs=1).data.lines["train"].source[0] == "news 0 . "
+        Study.load("en-ar", cache_dir=tmp_path, jobs=1).inputs.lines["train"].source[0]
+        == "news 0 . "
     )
 
 

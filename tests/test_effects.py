@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from simulations import Curve, resample_averages
+from simulations import Curve, create_result, resample_averages
 from sklearn.linear_model import LogisticRegression
 
+from drm_core.experiment.metrics import MetricSpec
 from drm_core.reporting.effect_answer import build_answer
-from drm_core.reporting.effect_figures import Controls, plot_effect
+from drm_core.reporting.effect_figures import plot_effect
 from drm_core.reporting.effect_findings import describe_effects
-from drm_core.reporting.power_figures import plot_power
 from drm_core.reporting.formats import format_estimate
+from drm_core.reporting.power_figures import plot_power
 from drm_core.statistics.contrasts import Estimate, estimate_difference
-from drm_core.statistics.correlation import compute_williams_p
 from drm_core.statistics.effects import Effects, estimate_residuals
 from drm_core.statistics.lines import fit_least_squares
 from drm_core.statistics.power import compute_power_table
@@ -26,6 +26,15 @@ from drm_core.statistics.samples import select_pairs, select_sample
 from drm_core.statistics.win_rates import compute_win_table
 
 seeds = st.integers(0, 999)
+
+
+def compute_williams_p(first, second, between, size):
+    """Steiger's (1980) equation 7, for two correlations with one variable."""
+    determinant = 1 - first**2 - second**2 - between**2 + 2 * first * second * between
+    variance = 2 * determinant * (size - 1) / (size - 3)
+    variance += (first + second) ** 2 / 4 * (1 - between) ** 3
+    t = (first - second) * np.sqrt((size - 1) * (1 + between) / variance)
+    return 2 * stats.t.sf(abs(t), size - 3)
 
 
 def create_effects(x, y, **options):
@@ -43,9 +52,8 @@ def create_study(curve, size=4000):
 
 
 def describe_study(effects, best_score=100):
-    power = compute_power_table(effects, {"accuracy": best_score})
-    arguments = effects, power, "accuracy", "bleu"
-    return " ".join([build_answer(*arguments).text, *describe_effects(*arguments)])
+    result = create_result(effects, accuracy=MetricSpec(best_score=best_score, in_points=True))
+    return " ".join([build_answer(result).text, *describe_effects(result)])
 
 
 @settings(max_examples=20)
@@ -203,17 +211,18 @@ def test_identical_systems_give_tables_sentences_and_figures(constant):
     assert power["min_gain"].isna().all()
     assert re.search("have the same accuracy|does not follow", describe_study(effects))
     assert "Hardly" not in describe_study(effects)
-    assert plot_effect(effects, "accuracy", "bleu", labels={}).render("png")
-    assert plot_power(power, "accuracy", "bleu").render("png")
+    assert plot_effect(create_result(effects), labels={}).render("png")
+    assert plot_power(create_result(effects)).render("png")
 
 
 def test_controls_are_drawn_but_do_not_move_the_line():
     effects = create_study(Curve(), 200)
-    scores = effects.extrinsic["bleu"].select_systems([0, 1])
-    controls = Controls(["baseline", "oracle"], np.array([np.nan, 100]), scores)
-    chart = plot_effect(effects, "accuracy", "bleu", controls=controls, labels={})
+    result = create_result(effects).select(list("cdefghij"), list("ab"))
+    result.scores["accuracy"].runs[-2:] = [[np.nan], [100]]
+    chart = plot_effect(result, labels={})
+    expected = stats.linregress(*(result.scores[name].means[:-2] for name in result.primary))
     x, y = chart.figure.axes[0].lines[0].get_data()
-    assert np.polyfit(x, y, 1)[0] == pytest.approx(effects.table["slope"][0])
+    assert np.polyfit(x, y, 1)[0] == pytest.approx(expected.slope)
     assert max(x) < 100 < chart.figure.axes[0].get_xlim()[1]
 
 

@@ -6,6 +6,7 @@ import tarfile
 import ipywidgets
 import pytest
 from parsed_study import create_parsed_study
+from simulations import StudySegments
 
 from drm_core import InputError, Study
 from drm_core.studies.reordering.explorer import widgets
@@ -63,7 +64,7 @@ def test_predictions_give_the_classifiers_accuracy(demo, explorer):
         for true, predicted in zip(table["orientation"], table["dd-lex"], strict=True)
         if true != "unaligned"
     ]
-    confusions = demo.evaluations["dd-lex"][0].confusions[:30].sum(axis=0)
+    confusions = StudySegments.from_study(demo, ["dd-lex"]).confusions[0, 0, :30].sum(axis=0)
     assert (sum(is_correct), len(is_correct)) == (confusions[0] + confusions[3], confusions.sum())
 
 

@@ -17,7 +17,7 @@ from drm_core import InputError, Settings
 from drm_core.io.limits import SizeLimit
 from drm_core.nlp.corpus import columns, reading, xml_formats
 from drm_core.nlp.corpus.tokenising import tokenise_lines
-from drm_core.systems.translation.inputs import DataPlan
+from drm_core.systems.translation.inputs import TranslationInputs
 
 PAIRS = [('"Stop, he said.', '"Dur, dedi.'), ("Tea & <cake>", "Çay & <kek>"), ('Go 5"', 'Git 5"')]
 TSV = "".join(f"{en}\t{tr}\tCC-BY #{n}\r\n" for n, (en, tr) in enumerate(PAIRS))
@@ -34,7 +34,7 @@ TMX = """<?xml version="1.0" encoding="UTF-16"?><!DOCTYPE tmx SYSTEM "tmx14.dtd"
 
 def load_pairs(path, **values):
     settings = Settings.from_values({"source": path, "parser_model": "any"} | values)
-    lines = DataPlan(settings).lines["train"]
+    lines = TranslationInputs(settings).lines["train"]
     return settings.languages, list(zip(*lines, strict=True))
 
 
@@ -147,7 +147,7 @@ def test_columns_apply_to_the_wider_of_two_tables(tmp_path):
     source = write_table(tmp_path / "en-tr.tsv", PAIRS)
     test_source = write_table(tmp_path / "test.tsv", WITH_IDS)
     values = {"source": source, "test_source": test_source, "columns": [2, 4]}
-    lines = DataPlan(Settings.from_values(values)).lines
+    lines = TranslationInputs(Settings.from_values(values)).lines
     assert lines["train"] == lines["test"] == tuple(map(list, zip(*PAIRS, strict=True)))
 
 

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from drm_core import InputError, Study
 from drm_core.cli import app
+from drm_core.experiment.model import list_replicates
 from drm_core.nlp.corpus.splitting import SplitRules, Tokenised, split_corpus
 from drm_core.nlp.reordering.controls import shuffle_probabilities
 from drm_core.nlp.reordering.curve import CURVE, CURVE_TOP, MIN_SENTENCES, create_curve_specs
@@ -18,8 +19,6 @@ from drm_core.reporting.formats import format_estimate
 from drm_core.statistics.contrasts import Estimate
 from drm_core.statistics.effects import Effects
 from drm_core.studies.reordering.description import list_terms
-from drm_core.studies.reordering.findings import decide_answer, describe_findings
-from drm_core.components.classifier.built_in import CONTROL
 
 HEADLINE = "pair_type == 'hd+dd' and intrinsic == 'accuracy' and extrinsic == 'bleu'"
 
@@ -70,7 +69,7 @@ def test_a_larger_test_set_detects_a_smaller_gain(demo_run):
 def test_the_answer_is_about_macro_f1_where_swaps_are_rare(demo, swap_count, label):
     study = Study(demo.settings)
     study.orientations = pd.DataFrame({"monotone": [100 - swap_count], "swap": [swap_count]})
-    text = decide_answer(study).text
+    text = study.answer
     assert [name for name in ("accuracy", "macro-F1") if name in text] == [label]
 
 
@@ -82,7 +81,7 @@ def test_the_controls_bracket_the_curve(demo):
 
 
 def plan_shuffled_classifier(study, seed):
-    rich = study.plan.all_predictors["rich"]
+    rich = study.get_pipeline("rich").classifiers[0]
     swaps = {
         split: [
             create_task("predicting", shuffle_probabilities, swap=swap, fraction=1.0, seed=seed)
@@ -90,21 +89,26 @@ def plan_shuffled_classifier(study, seed):
         ]
         for split, outputs in rich.swaps.items()
     }
-    return rich._replace(kind=CONTROL, swaps=swaps, classifiers=[])
+    return rich._replace(swaps=swaps, models=[])
 
 
 def test_shuffles_of_one_classifier_show_no_effect(demo):
     """Each draw gives the top classifiers' accuracies to systems that know equally little."""
     added = {
-        f"shuffle-{index}": [plan_shuffled_classifier(demo, 2 * index + run) for run in range(2)]
+        f"shuffle-{index}": {
+            seed: plan_shuffled_classifier(demo, 2 * index + run)
+            for run, seed in list_replicates(1, 2)
+        }
         for index in range(len(CURVE_TOP) + 1)
     }
     settings = {"systems": [], "tuning_runs": 2, "system_rounds": 1}
     study = Study(demo.settings.model_copy(update=settings), added)
-    accuracy = demo.resample_classifiers(CURVE_TOP, ["accuracy"])
+    accuracy = {"accuracy": demo.result.select(CURVE_TOP).scale_scores("accuracy")}
     rng, slopes = np.random.default_rng(0), []
     for _ in range(400):
-        bleu = study.select_scores(rng.permutation(list(added))[1:].tolist(), ["bleu"])
+        bleu = study.result.select(
+            rng.permutation(list(added))[1:].tolist(), metrics=["bleu"]
+        ).scores
         slopes.append(
             Effects(np.array(CURVE_TOP), accuracy, bleu).fit_line("accuracy", "bleu").slope
         )
@@ -128,15 +132,17 @@ def test_a_run_redraws_the_training_sample(demo):
 
 def test_the_glossary_says_whether_intervals_cover_tuning(demo):
     single = Study(demo.settings.model_copy(update={"tuning_runs": 1, "systems": ["rich"]}))
-    assert "not for the noise of tuning" in list_terms(single)["95 % interval"]
-    assert "between tuning runs" in list_terms(demo)["95 % interval"]
+    assert (
+        "not for the noise of tuning" in list_terms(single.settings, demo.result)["95 % interval"]
+    )
+    assert "between tuning runs" in list_terms(demo.settings, demo.result)["95 % interval"]
 
 
 def test_a_gain_that_fails_holms_correction_says_so(demo):
     study = Study(demo.settings)
-    assert "Holm" not in describe_findings(study)[0]
+    assert "Holm" not in study.findings[0]
     study.significance = demo.significance.assign(p_holm=0.2)
-    assert "not significant after Holm's correction" in describe_findings(study)[0]
+    assert "not significant after Holm's correction" in study.findings[0]
 
 
 def test_a_tiny_test_set_is_refused(cache_dir):
@@ -145,13 +151,13 @@ def test_a_tiny_test_set_is_refused(cache_dir):
 
 
 def test_no_test_label_reaches_a_real_system(demo):
-    pending, visited = [demo.plan.outputs["curve-10", 1].task], set()
+    pending, visited = [demo.get_pipeline("curve-10").translations[0].task], set()
     while pending:
         task = pending.pop()
         pending += [need for need in task.needs if need.key not in visited]
         visited.add(task.key)
-    assert demo.data.plan_labels("train", "hd").task.key in visited
-    assert demo.data.plan_labels("test", "hd").task.key not in visited
+    assert demo.pipeline.plan_labels("train", "hd").task.key in visited
+    assert demo.pipeline.plan_labels("test", "hd").task.key not in visited
 
 
 def test_a_systems_result_does_not_depend_on_which_are_requested(demo):

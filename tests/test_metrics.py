@@ -7,12 +7,17 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF, TER
 
+from drm_core.experiment.evaluation import compute_p_values, resample_statistics
 from drm_core.io.text import read_lines
 from drm_core.nlp.metrics import scoring
 from drm_core.nlp.metrics.registry import METRICS
-from drm_core.nlp.metrics.scoring import expand_statistics, score_text_outputs, score_token_outputs
+from drm_core.nlp.metrics.scoring import (
+    TranslationStatistics,
+    expand_statistics,
+    score_text_outputs,
+    score_token_outputs,
+)
 from drm_core.nlp.metrics.segments import MAX_SEGMENT_TOKENS
-from drm_core.nlp.metrics.systems import compute_p_values, compute_system_scores
 from drm_core.statistics.significance import compute_spreads
 from drm_core.utils.arrays import Ragged
 from drm_core.utils.errors import InputError
@@ -128,9 +133,10 @@ def test_multevals_published_table(shared):
     }
     shards = [score_text_outputs(outputs, references, list(published), "tokenised")]
     for name, rows in published.items():
-        scores = compute_system_scores(shards, name, run_count=3, seed=1)
+        statistics = TranslationStatistics(shards, name, 3)
+        scores = resample_statistics(statistics, seed=1, count=1000)
         assert np.column_stack([scores.means, *compute_spreads(scores)]).round(1).tolist() == rows
-        _, different, identical = compute_p_values(shards, shards, name, run_count=3, seed=1)
+        _, different, identical = compute_p_values(statistics, statistics, 0, seed=1)
         assert different < 0.05
         assert identical == 1
 

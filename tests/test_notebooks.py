@@ -15,7 +15,7 @@ from support import BIN, FORMAT_1_RUN, write_lines
 from traitlets.config import Config
 
 from drm_core import InputError, QualityStudy, Study
-from drm_core.reporting.notebooks import run_notebook
+from drm_core.reporting.notebooks import execute_notebooks
 from drm_core.studies import notebook as notebook_setup
 from drm_core.studies.parameter_cell import PARAMETERS_MARKER
 from drm_core.utils.directories import get_bundled_directory
@@ -224,29 +224,29 @@ def test_plain_papermill_runs_a_notebook_and_records_its_tables(tmp_path):
     assert "slope_low" in scraps["effects"].data
 
 
-def test_a_reports_notebook_gets_its_study_and_leaves_no_shell_behind(tmp_path):
+def test_a_reports_notebooks_load_stored_results_and_share_no_variables(tmp_path):
     imports = "from drm_core import Study; from drm_core.studies.notebook import load_study"
-    path = create_notebook(tmp_path / "one.ipynb", CELL, f"{imports}\n{LOAD}", "print(1); study")
-    main_module = sys.modules["__main__"]
-    outputs = run_notebook(path, ["the study"], tmp_path).cells[-1].outputs
-    assert (outputs[0].text, outputs[1].data) == ("1\n", {"text/plain": "['the study']"})
-    assert not InteractiveShell.initialized()
-    assert sys.modules["__main__"] is main_module
+    first = create_notebook(tmp_path / "one.ipynb", CELL, f"{imports}\n{LOAD}", "study.names")
+    second = create_notebook(tmp_path / "two.ipynb", CELL, "'study' in globals()")
+    notebooks = execute_notebooks([first, second], {"names": ["a"]}, tmp_path)
+    outputs = [notebook.cells[-1].outputs[0].data["text/plain"] for notebook in notebooks]
+    assert outputs == ["['a']", "False"]
 
 
 @pytest.mark.parametrize(
-    ("source", "error_type", "message"),
+    ("source", "message"),
     [
-        ("1 / 0", InputError, "bad.ipynb, cell 3: ZeroDivisionError"),
-        ("type('A', (), {'_repr_html_': lambda _: 1 / 0})()", InputError, "ZeroDivisionError"),
-        ("1 +", InputError, "SyntaxError"),
-        ("raise KeyboardInterrupt", KeyboardInterrupt, None),
-        ("raise SystemExit(143)", SystemExit, "143"),
+        ("1 / 0", "bad.ipynb, cell 3: ZeroDivisionError"),
+        ("type('A', (), {'_repr_html_': lambda _: 1 / 0})()", "ZeroDivisionError"),
+        ("1 +", "SyntaxError"),
+        ("raise KeyboardInterrupt", "KeyboardInterrupt"),
+        ("raise SystemExit(143)", "SystemExit"),
+        ("import os; os._exit(1)", "kernel"),
     ],
 )
-def test_a_failing_or_interrupted_cell_stops_the_report(tmp_path, source, error_type, message):
-    with pytest.raises(error_type, match=message):
-        run_notebook(create_notebook(tmp_path / "bad.ipynb", CELL, source), "study", tmp_path)
+def test_a_failing_or_interrupted_cell_stops_the_report(tmp_path, source, message):
+    with pytest.raises(InputError, match=message):
+        execute_notebooks([create_notebook(tmp_path / "bad.ipynb", CELL, source)], {}, tmp_path)
     assert not (tmp_path / "notebooks").exists()
 
 

@@ -18,10 +18,9 @@ from typer.testing import CliRunner
 
 from drm_core import InputError, Study, TranslationSystem
 from drm_core.cli import app
-from drm_core.nlp.reordering.curve import CURVE_TOP
+from drm_core.nlp.reordering.curve import CURVE, CURVE_TOP
 from drm_core.nlp.reordering.estimator import EstimatorSpec, fit_estimator
 from drm_core.nlp.reordering.stored_estimator import StoredEstimator
-from drm_core.nlp.reordering.curve import CURVE
 from drm_core.studies.reordering import classifier_comparison
 from drm_core.studies.reordering.explorer.explorer import Explorer
 from drm_core.utils.vocabulary import decode_tokens
@@ -62,7 +61,7 @@ def load_test_source(study):
 def test_every_kind_of_estimator_learns_and_survives_storage(demo, estimator):
     train, test = (demo.pairs("hd", split) for split in ("train", "test"))
     labels, truth = demo.runner.get(
-        [demo.data.plan_labels(split, "hd") for split in ("train", "test")]
+        [demo.pipeline.plan_labels(split, "hd") for split in ("train", "test")]
     )
     spec = EstimatorSpec(estimator, {}, "both", "hd", 0.2)
     classifier = fit_estimator(spec, train, labels, demo.corpus.train.source.size, seed=1)
@@ -113,7 +112,7 @@ def test_a_scikit_learn_classifier_translates_after_saving_without_trusted_code(
 ):
     study = load_demo(classifiers={"mine": BOOSTING}, systems=["mine"])
     study.system("mine").save(tmp_path / "saved")
-    trees = "\n".join(study.data._demo.trees).split("\n\n")
+    trees = "\n".join(study.inputs._demo.trees).split("\n\n")
     path = write_lines(tmp_path / "trees", [f"{trees[n]}\n" for n in study.corpus.test.lines])
     system = TranslationSystem.load(tmp_path / "saved")
     translations = system.translate(load_test_source(study), tokenized=True, trees=path)
@@ -200,7 +199,7 @@ def test_opening_a_run_imports_no_module_that_it_names(load_demo, tmp_path, monk
     assert not marker.exists()
 
     expected = study.translations("custom")[0]
-    assert study.evaluations  # fits the other runs too
+    assert len(study.classifiers)  # fits the other runs too
     marker.unlink()
     monkeypatch.delitem(sys.modules, "named_package", raising=False)
     assert " ".join(Explorer(study).explain("custom", 0).words) == expected
@@ -220,7 +219,7 @@ def test_an_external_models_probabilities_are_matched_by_the_exported_ids(
     assert train["id"].is_unique
     assert "orientation" in train
     assert "orientation" not in pd.concat(held_out)
-    swaps = demo.runner.get(demo.plan.predictors["hd-syn"].swaps)
+    swaps = demo.runner.get(demo.get_pipeline("hd-syn").classifiers[0].swaps)
     table = pd.concat(held_out)[["id"]].assign(swap=np.concatenate(swaps["tune"] + swaps["test"]))
     table.sample(frac=1, random_state=0).to_csv(tmp_path / "swaps.csv", index=False)
     study = load_demo(probabilities=tmp_path / "swaps.csv")

@@ -17,9 +17,9 @@ from playwright.sync_api import sync_playwright
 from support import FORMAT_1_RUN
 
 from drm_core import ResultsTable, RunComparison
-from drm_core.reporting.output_files import save_table
 from drm_core.reporting.citations import format_bibtex, format_methods_latex, format_methods_text
 from drm_core.reporting.figure_style import COLUMN_WIDTH, create_chart
+from drm_core.reporting.output_files import save_table
 from drm_core.reporting.page import Report, convert_notebook, write_page
 from drm_core.reporting.tables import Column, show_table
 from drm_core.utils.directories import PACKAGE_DIRECTORY

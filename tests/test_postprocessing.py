@@ -8,13 +8,13 @@ import sacrebleu
 from support import BIN, write_lines
 
 from drm_core import Study
+from drm_core.experiment.evaluation import resample_statistics
 from drm_core.io.nltk_data import find_corpus
 from drm_core.io.text import read_lines
 from drm_core.nlp.corpus.detokenising import SpacingModel
 from drm_core.nlp.corpus.recasing import Postprocessor, train_case_model
 from drm_core.nlp.corpus.tokenising import lowercase_text
-from drm_core.pipeline.tasks import HashedArgument
-from drm_core.systems.translation.evaluation import DIRECTORY, StandardScoring
+from drm_core.pipeline.tasks import HashedArgument, create_task
 
 
 def train_restorer(lines, language):
@@ -59,6 +59,19 @@ def test_recasing_german_costs_little_bleu():
     assert 25 < caseless < cased + 1.5
 
 
+DIRECTORY = "translations/detokenised"
+
+
+def score_translations(study, name, outputs):
+    """Return each of `outputs`' column `sacrebleu`, its signature, and the run's files."""
+    pipelines = {name: study.pipeline.override(translations=outputs)}
+    statistics = study.evaluator.plan_evaluations(pipelines)[-1].statistics
+    task = create_task("statistics", resample_statistics, statistics=statistics, seed=1, count=2)
+    signature = study.signatures.set_index("metric").loc["sacrebleu", "signature"]
+    files = study.evaluator.build_files(study.runner, pipelines)
+    return study.runner.get(task).runs[0], signature, files
+
+
 def test_a_segmented_japanese_corpus_is_scored_unsegmented_with_mecab(tmp_path, cache_dir):
     target = [f"私 は 犬 を {number} 匹 見 まし た 。" for number in range(40)]
     study = Study.load(
@@ -69,11 +82,11 @@ def test_a_segmented_japanese_corpus_is_scored_unsegmented_with_mecab(tmp_path, 
         jobs=1,
         cache_dir=cache_dir,
     )
-    perfect = study.data.corpus["test"]["target"]
-    scoring = StandardScoring(study.data, study.runner, [{("perfect", 1): perfect}])
-    assert scoring.scores.runs[0, 0] == pytest.approx(100)
-    assert "|tok:ja-mecab-" in scoring.signature
-    assert scoring.build_files()[f"{DIRECTORY}/perfect.1.txt"].startswith("私は犬を ")
+    perfect = study.inputs.corpus["test"]["target"]
+    scores, signature, files = score_translations(study, "perfect", [perfect])
+    assert scores[0] == pytest.approx(100)
+    assert "|tok:ja-mecab-" in signature
+    assert files[f"{DIRECTORY}/perfect.1.txt"].startswith("私は犬を ")
 
 
 def test_sacrebleus_command_gives_the_standard_scores_from_the_files(tmp_path, cache_dir):
@@ -87,19 +100,19 @@ def test_sacrebleus_command_gives_the_standard_scores_from_the_files(tmp_path, c
         tuning_runs=2,
         cache_dir=cache_dir,
     )
-    test = study.runner.get(study.data.corpus["test"])
-    outputs = {
-        ("mine", run): HashedArgument(text, f"test of standard scores {run}")
+    test = study.runner.get(study.inputs.corpus["test"])
+    outputs = [
+        HashedArgument(text, f"test of standard scores {run}")
         for run, text in enumerate([test.target, test.source], 1)
-    }
-    scoring = StandardScoring(study.data, study.runner, [outputs])
-    for name, text in scoring.build_files().items():
+    ]
+    scores, signature, files = score_translations(study, "mine", outputs)
+    for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text, encoding="utf-8")
     directory = tmp_path / DIRECTORY
     assert read_lines(directory / "reference.txt") == [target[line] for line in test.lines]
     assert read_lines(directory / "mine.2.txt") == [source[line] for line in test.lines]
-    for run, score in enumerate(scoring.scores.runs[0], 1):
+    for run, score in enumerate(scores, 1):
         command = f"reference.txt reference.2.txt -i mine.{run}.txt -w 6 -f text".split()
         printed = subprocess.check_output([BIN / "sacrebleu", *command], cwd=directory, text=True)
-        assert printed.startswith(f"BLEU|{scoring.signature} = {score:.6f}")
+        assert printed.startswith(f"BLEU|{signature} = {score:.6f}")

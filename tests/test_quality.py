@@ -31,7 +31,8 @@ from drm_core.nlp.estimation.svr import predict_by_svr
 from drm_core.nlp.estimation.tree_kernel import DECAY, add_lower_triangle, index_trees, sum_kernels
 from drm_core.nlp.syntax.constituency.brackets import extract_words, fold_tree
 from drm_core.nlp.syntax.constituency.heads import convert_to_dependencies
-from drm_core.statistics.predictions import StudentEstimate
+from drm_core.statistics.contrasts import compute_equivalence_p, estimate_contrasts
+from drm_core.statistics.resampling import Scores
 from drm_core.utils.arrays import Ragged
 
 
@@ -187,10 +188,10 @@ def test_the_17_features_of_a_small_example_and_the_6_without_parallel_text():
 
 def test_estimates_give_students_tests():
     sample = np.random.default_rng(0).normal(0.3, size=20)
-    estimate = StudentEstimate(sample.mean(), stats.sem(sample), 19)
+    scores, weights = Scores(sample[None]), np.ones(1)
     expected = stats.ttest_1samp(sample, 0)
-    assert estimate.compute_difference_p() == pytest.approx(expected.pvalue)
-    assert estimate.compute_interval(90) == pytest.approx(expected.confidence_interval(0.9))
+    (estimate,) = estimate_contrasts(scores, weights[None], alpha=0.1)
+    assert estimate[1:] == pytest.approx((*expected.confidence_interval(0.9), expected.pvalue))
     upper_test = stats.ttest_1samp(sample, 0.6, alternative="less")
-    assert estimate.compute_equivalence_p(0.6) == pytest.approx(upper_test.pvalue)
-    assert StudentEstimate(0, 0, 19).compute_difference_p() == 1
+    assert compute_equivalence_p(scores, weights, 0.6) == pytest.approx(upper_test.pvalue)
+    assert estimate_contrasts(Scores(np.zeros((1, 20))), weights[None])[0].p == 1

@@ -8,14 +8,17 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
+from drm_core.experiment.evaluation import resample_statistics
 from drm_core.nlp.estimation.forests import index_words
 from drm_core.nlp.estimation.partition import TEST, split_into_folds
 from drm_core.nlp.estimation.regression import fit_line, fit_system
+from drm_core.nlp.estimation.scores import PredictionStatistics
 from drm_core.nlp.estimation.validation import Hyperparameters, validate_learner
-from drm_core.studies.quality_estimation.scores import SystemScores
+from drm_core.statistics.contrasts import estimate_contrasts
 
 
 def test_a_folds_tuning_and_predictions_ignore_its_test_labels():
@@ -63,23 +66,28 @@ def test_the_standard_error_is_that_of_repeating_the_cross_validation_without_ea
         y = cross_val_predict(LinearRegression(), values[rows, None], labels[rows], cv=splitter)
         return np.sqrt(np.mean((y - labels[rows]) ** 2))
 
-    fits = {"line": fit_line(values, labels, partition.splits)}
-    estimate = SystemScores(fits, labels, partition, seed).estimate("rmse", "line")
+    fit = fit_line(values, labels, partition.splits)
+    estimate = estimate_score(fit, labels, partition, "rmse", seed)
     replicates = [compute_rmse(folds != fold) for fold in range(fold_count)]
     assert estimate.value == pytest.approx(compute_rmse(folds >= 0))
     expected = np.sqrt((fold_count - 1) * np.var(replicates))
-    assert estimate.standard_error == pytest.approx(expected, rel=0.05)
-    assert estimate.degrees_of_freedom == fold_count - 1
+    margin = stats.t.ppf(0.975, fold_count - 1) * expected
+    assert estimate.high - estimate.value == pytest.approx(margin, rel=0.05)
+
+
+def estimate_score(fit, labels, partition, metric, seed):
+    scores = resample_statistics(PredictionStatistics([fit], labels, partition, metric), seed, 4000)
+    return estimate_contrasts(scores, np.ones((1, 1)))[0]
 
 
 def test_the_folds_mean_labels_give_a_useless_system_no_significant_r():
     documents = np.arange(450) // 10
     labels = np.random.default_rng(0).normal(size=45)[documents]
     partition = split_into_folds(documents, 9, 1)
-    fits = {"mean": fit_line(np.zeros(450), labels, partition.splits)}
-    estimate = SystemScores(fits, labels, partition, 1).estimate("pearson_r", "mean")
+    fit = fit_line(np.zeros(450), labels, partition.splits)
+    estimate = estimate_score(fit, labels, partition, "pearson_r", 1)
     assert estimate.value < -0.2
-    assert estimate.standard_error >= -estimate.value
+    assert estimate.high - estimate.value >= -stats.t.ppf(0.975, 8) * estimate.value
 
 
 def test_intervals_cover_the_mean_difference_over_training_sets():

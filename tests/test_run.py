@@ -16,8 +16,8 @@ from drm_core import Settings, Study
 from drm_core.cli import app
 from drm_core.io.text import read_lines
 from drm_core.nlp.reordering.catalogue import TABLE_4
-from drm_core.pipeline.store import Store
 from drm_core.nlp.reordering.controls import LADDER
+from drm_core.pipeline.store import Store
 from drm_core.reporting import rendering
 from drm_core.reporting.run_record import read_record
 from drm_core.utils.directories import PACKAGE_DIRECTORY

@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 from drm_core import InputError, QualitySettings, Settings
 from drm_core.cli import app
 from drm_core.cli.manual import format_parameters_page
-from drm_core.studies import migration
-from drm_core.parameters.text import parse_value
+from drm_core.parameters import migration
 from drm_core.parameters.base import read_study
+from drm_core.parameters.text import parse_value
 from drm_core.utils.directories import get_bundled_directory
 
 

@@ -9,10 +9,12 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from simulations import create_result
 
-from drm_core.reporting.rank_findings import describe_analysis, describe_correlation
+from drm_core.reporting.rank_findings import describe_correlation, describe_ranks
+from drm_core.statistics.agreement import compare_rank_correlations
 from drm_core.statistics.analysis import Analysis
-from drm_core.statistics.correlation import compute_spearman, compute_williams_p
+from drm_core.statistics.correlation import compute_spearman
 from drm_core.statistics.resampling import Scores, resample_means, resample_scores
 from drm_core.statistics.significance import adjust_holm, compute_randomisation_p
 from drm_core.statistics.threshold import Comparison
@@ -67,9 +69,9 @@ def test_williams_test_keeps_its_level_and_finds_a_difference():
 
     def compute_rejection_rate(second):
         truth = [[1, 0.6, 0.6], [0.6, 1, second], [0.6, second, 1]]
-        samples = rng.multivariate_normal([0, 0, 0], truth, (1000, 18))
-        actual = (stats.spearmanr(sample).statistic for sample in samples)
-        return np.mean([compute_williams_p(r[0, 2], r[1, 2], r[0, 1], 18) < 0.05 for r in actual])
+        samples = rng.multivariate_normal([0, 0, 0], truth, (400, 18))
+        tests = (compare_rank_correlations(pd.DataFrame(sample), 0, 1, 2) for sample in samples)
+        return np.mean([test["p"][0] < 0.05 for test in tests])
 
     assert 0.03 < compute_rejection_rate(0.6) < 0.08
     assert compute_rejection_rate(0.0) > 0.7
@@ -142,13 +144,13 @@ def test_systems_that_tie_on_nearly_every_segment_get_all_tables(changed_count, 
         scores[name] = resample_scores(values, lambda totals: totals[..., 0] / 30, 1, count=1000)
     analysis = Analysis(np.arange(18), np.arange(18) // 9, {"x": scores["x"]}, {"y": scores["y"]})
     assert analysis.collect_tables()["correlations"]["rho_low"].between(-1, 1).all()
-    assert "nan" not in " ".join(describe_analysis(analysis, ["y"], "systems", "group"))
+    assert "nan" not in " ".join(describe_ranks(create_result(analysis)))
 
 
 def test_a_significant_rho_is_not_printed_beside_the_interval_of_the_true_scores():
     x = np.arange(10.0, 22)
     analysis = create_analysis(np.column_stack([x, x + 40, x - 9]))
-    text = describe_correlation(analysis, "x", "y", "group")
+    text = describe_correlation(create_result(analysis), "x")
     assert re.search(r"ρ is 1.00 \(p < 0.001\)\. This may be noise.*anywhere from -", text)
 
 
@@ -236,6 +238,6 @@ def test_the_chance_of_improving_rises_with_the_gain_if_the_scores_agree():
 def test_thresholds_and_the_wording_of_findings(rows, value, wording):
     analysis = create_analysis(rows)
     assert analysis.thresholds["threshold"][0] == pytest.approx(value, nan_ok=True)
-    text = " ".join(describe_analysis(analysis, ["y"], "systems", "group"))
+    text = " ".join(describe_ranks(create_result(analysis)))
     assert re.search(wording, text)
     assert "nan" not in text

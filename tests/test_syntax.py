@@ -126,7 +126,7 @@ def test_a_word_with_a_space_is_one_token(tmp_path):
         jobs=1,
         cache_dir=tmp_path,
     )
-    corpus, words = study.runner.get([study.data.corpus, study.data.words["test"]])
+    corpus, words = study.runner.get([study.inputs.corpus, study.pipeline.words["test"]])
     assert decode_tokens(corpus.test.source, corpus.words) == [
         f"vend {corpus.test.lines[0]}000 vélos"
     ]

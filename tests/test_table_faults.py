@@ -56,7 +56,7 @@ def load_case(shared):
 def test_the_verdict_and_the_answer(load_case, name, metrics, options, verdict, pattern):
     results = load_case(name, metrics, **options)
     assert results.verdict == verdict
-    assert re.search(pattern, f"{results.answer} {results.describe_size()}", re.IGNORECASE)
+    assert re.search(pattern, f"{results.answer} {results.reader.describe_size()}", re.IGNORECASE)
 
 
 @pytest.mark.parametrize(

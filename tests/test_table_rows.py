@@ -24,7 +24,7 @@ PLAIN = WIDE.drop(columns="lp").assign(system=[*"abcdef"])
 
 @cache
 def get_default_options():
-    return ResultsTable(PLAIN, "accuracy", "bleu").options
+    return ResultsTable(PLAIN, "accuracy", "bleu").reader.options
 
 
 def load_rows(table, intrinsic="accuracy", extrinsic="bleu", **values):

@@ -4,6 +4,7 @@ import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 
+from drm_core import Study
 from drm_core.nlp.translation.hiero.decoder import HieroDecoder
 from drm_core.nlp.translation.hiero.features import (
     COHERENCE,
@@ -13,13 +14,13 @@ from drm_core.nlp.translation.hiero.features import (
     UNKNOWN_WORDS,
 )
 from drm_core.nlp.translation.moses.config import read_config
-from drm_core.nlp.translation.search.batch import translate_sentences
+from drm_core.nlp.translation.replicates import SearchConfig, translate_sentences
 from drm_core.nlp.translation.tuning import search_width
 from drm_core.nlp.translation.tuning import weights as tuning
 from drm_core.nlp.translation.tuning.bleu import compute_bleu, count_matches
 from drm_core.nlp.translation.tuning.candidates import (
     Candidates,
-    decode_candidates,
+    collect_candidates,
     merge_candidates,
     rescore_candidates,
 )
@@ -67,38 +68,43 @@ def test_mira_recovers_the_weights_that_decide_bleu():
 
 
 def test_rescoring_gives_the_features_of_decoding_with_the_pairs(demo):
-    outputs = [demo.plan.model_plan.model, demo.plan.plan_weights("baseline", 1)]
-    model, weights, pairs = demo.runner.get([*outputs, demo.plan.plan_pairs("dd-lex", 1, "tune")])
+    outputs = [demo.pipeline.model, demo.get_pipeline("baseline").weights[0]]
+    model, weights, pairs = demo.runner.get(
+        [*outputs, demo.get_pipeline("dd-lex").plan_decoder_pairs("tune", 1)]
+    )
     assert not weights[[COHERENCE, MONOTONE, SWAP, UNALIGNED]].any()
-    actual = decode_candidates(HieroDecoder(model, weights, 50), *demo.corpus.tune[:2], pairs, 20)
-    blank = rescore_candidates(actual, Ragged(pairs.values[:0], 0 * pairs.starts), COHERENCE)
+    (source, references, lines), decoder = demo.corpus.tune, HieroDecoder(model, weights, 50)
+    rows = np.arange(len(lines))
+    lists = [decoder.translate(source.row(row), pairs.row(row), 20) for row in rows]
+    actual = collect_candidates(lists, references)
+    blank = rescore_candidates(actual, Ragged(pairs.values[:0], 0 * pairs.starts), rows, COHERENCE)
     assert actual.features[:, SWAP].any()
     assert not blank.features[:, SWAP].any()
     np.testing.assert_array_equal(
-        rescore_candidates(blank, pairs, COHERENCE).features, actual.features
+        rescore_candidates(blank, pairs, rows, COHERENCE).features, actual.features
     )
 
 
 def test_coherence_can_be_turned_off(demo):
     model, pairs = demo.runner.get(
-        [demo.plan.model_plan.model, demo.plan.plan_pairs("hd-lex", 1, "tune")]
+        [demo.pipeline.model, demo.get_pipeline("hd-lex").plan_decoder_pairs("tune", 1)]
     )
-    data, config = (model, *demo.corpus.tune[:2]), TuningConfig(1, 50, 20, 1, 1)
+    data, config = (model, *demo.corpus.tune[:2]), TuningConfig(1, SearchConfig(50), 20, 1)
     start = tune_initial_state(*data, config)
-    assert tune_weights(*data, pairs, True, start, config).weights[COHERENCE] != 0
-    assert tune_weights(*data, pairs, False, start, config).weights[COHERENCE] == 0
+    assert tune_weights(*data, {"1": pairs}, True, start, config)["1"].weights[COHERENCE] != 0
+    assert tune_weights(*data, {"1": pairs}, False, start, config)["1"].weights[COHERENCE] == 0
 
 
 def test_tuned_weights_have_the_scale_of_moses(demo, shared):
     moses = read_config(shared / "data/moses/tatoeba-entr/moses.ini").weights
-    ours = demo.runner.get(demo.plan.plan_weights("hd-lex", 1))
+    ours = demo.runner.get(demo.get_pipeline("hd-lex").weights[0])
     assert ours[UNKNOWN_WORDS] == moses[UNKNOWN_WORDS]
     assert np.abs(ours).sum() == pytest.approx(np.abs(moses).sum())
 
 
 def score_weights(demo, weights, pairs=None, pop_limit=50, split="tune"):
-    text, model = getattr(demo.corpus, split), demo.runner.get(demo.plan.model_plan.model)
-    output = translate_sentences(model, text.source, pairs, weights, pop_limit)
+    text, model = getattr(demo.corpus, split), demo.runner.get(demo.pipeline.model)
+    output = translate_sentences(model, text.source, {"1": pairs}, [weights], pop_limit)["1"]
     lines, references = (decode_tokens(side, demo.corpus.words) for side in (output, text.target))
     return sacrebleu.corpus_bleu(lines, [references], tokenize="none", force=True).score
 
@@ -114,23 +120,30 @@ def test_corpus_bleu_is_sacrebleus(pairs):
 
 
 def test_the_tuning_score_is_that_of_the_final_weights(demo):
-    plan = demo.plan
-    weights, pairs = demo.runner.get(
-        [plan.plan_weights("rich", 1), plan.plan_pairs("rich", 1, "tune")]
-    )
+    rich = demo.get_pipeline("rich")
+    weights, pairs = demo.runner.get([rich.weights[0], rich.plan_decoder_pairs("tune", 1)])
     actual = demo.tuning_scores.set_index("system").loc["rich", "tuning_bleu"]
-    assert actual == pytest.approx(score_weights(demo, weights, pairs))
+    assert actual == pytest.approx(score_weights(demo, weights, pairs), abs=1)  # on shared charts
+    alone = Study(demo.settings.model_copy(update={"shared_search": False, "systems": ["rich"]}))
+    weights = alone.runner.get(alone.get_pipeline("rich").weights[0])
+    assert alone.tuning_scores["tuning_bleu"][1] == pytest.approx(
+        score_weights(demo, weights, pairs)
+    )
 
 
 def test_diverging_tuning_keeps_its_initial_weights(demo, monkeypatch):
-    model = demo.runner.get(demo.plan.model_plan.model)
-    data, config = (model, *demo.corpus.tune[:2]), TuningConfig(1, 50, 20, 1, 1)
+    model = demo.runner.get(demo.pipeline.model)
+    data, config = (model, *demo.corpus.tune[:2]), TuningConfig(1, SearchConfig(50), 20, 1)
     start = tune_initial_state(*data, config)
     monkeypatch.setattr(tuning, "optimise_weights", lambda pool, weights, *_: -abs(weights))
 
-    tuned = tune_weights(*data, None, True, start, config)
+    tuned = tune_weights(*data, {"1": None}, True, start, config)["1"]
 
-    assert score_weights(demo, tuned.weights) >= start.tuned.bleu - DIVERGENCE_MARGIN > 10
+    assert (
+        score_weights(demo, tuned.weights)
+        >= score_weights(demo, start.weights) - DIVERGENCE_MARGIN
+        > 10
+    )
 
 
 def test_each_further_run_redraws_the_tuning_sentences():
@@ -146,7 +159,7 @@ def test_the_chosen_pop_limit_loses_little_on_other_sentences(demo, monkeypatch)
     monkeypatch.setattr(search_width, "POP_LIMITS", (3, 10, 30, 100, 300))
     monkeypatch.setattr(search_width, "_NARROW_POP_LIMIT", 1)
     model, weights = demo.runner.get(
-        [demo.plan.model_plan.model, demo.plan.plan_weights("baseline", 1)]
+        [demo.pipeline.model, demo.get_pipeline("baseline").weights[0]]
     )
 
     limit, trials = search_width.choose_pop_limit(model, *demo.corpus.tune[:2], weights)

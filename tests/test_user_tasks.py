@@ -20,8 +20,8 @@ from drm_core.pipeline.runner import Runner, run_task
 from drm_core.pipeline.store import DIRECTORY_FIELD, LOG_FIELD
 from drm_core.pipeline.tasks import create_task
 from drm_core.pipeline.user_tasks import create_command_task, create_function_task
+from drm_core.reporting.output_files import write_files
 from drm_core.utils.user_code import ImportPath
-from drm_core.reporting.rendering import write_texts
 
 MODULE = """
 import os, time
@@ -45,7 +45,7 @@ HANGING_SCRIPT = "sleep 600 & echo $! > pid.tmp; mv pid.tmp pid; wait"
 
 @pytest.fixture
 def runner(tmp_path):
-    write_texts({"user_pipeline.py": MODULE, "user_factor.py": "FACTOR = 6"}, tmp_path)
+    write_files({"user_pipeline.py": MODULE, "user_factor.py": "FACTOR = 6"}, tmp_path)
     return Runner(tmp_path / "cache", 2, None)
 
 
@@ -149,7 +149,7 @@ def test_a_directory_is_stored_whole_or_not_at_all(runner, tmp_path):
 @pytest.mark.parametrize("script", [["train.py"], ["-m", "train"]])
 def test_keys_cover_code_and_inputs_but_no_path_timeout_or_resources(tmp_path, script):
     files = {"train.py": "import user_layers", "user_layers.py": "", "a.yml": "", "data/x": ""}
-    write_texts(files | {"unused.py": ""}, directory := tmp_path / "project")
+    write_files(files | {"unused.py": ""}, directory := tmp_path / "project")
 
     def compute_keys(directory, **options):
         command = hash_command(["sh", *script, "--config=a.yml"], directory, ["data"])

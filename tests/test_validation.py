@@ -14,7 +14,7 @@ from drm_core.nlp.corpus.synthetic import generate_demo
 from drm_core.nlp.corpus.validation import check_parallel_text, check_text
 from drm_core.pipeline.in_process import compute_in_process
 from drm_core.pipeline.store import Store
-from drm_core.systems.translation.inputs import DataPlan
+from drm_core.systems.translation.inputs import TranslationInputs
 
 SUBJECTS = {"Anna": "Anna", "My uncle": "Amcam", "Our old neighbour": "Yaşlı komşumuz"}
 VERBS = {
@@ -147,15 +147,21 @@ def test_each_of_the_users_files_is_checked_unless_disabled(tmp_path, name):
     values |= dict.fromkeys(["target", "tune_target", "test_target"], target)
     values[name] = write_lines(tmp_path / "wrong.tr", ENGLISH[:100])
     with pytest.raises(InputError, match=r"wrong\.tr, but its text is in English"):
-        compute_in_process(DataPlan(Settings.from_values(values)).corpus_checks, Store(tmp_path))
-    assert not DataPlan(Settings.from_values(values | {"check_corpus": False})).corpus_checks
+        compute_in_process(
+            TranslationInputs(Settings.from_values(values)).corpus_checks, Store(tmp_path)
+        )
+    assert not TranslationInputs(
+        Settings.from_values(values | {"check_corpus": False})
+    ).corpus_checks
 
 
 def test_a_cached_check_does_not_cover_changed_text(tmp_path):
     def check_target(lines):
         source = write_lines(tmp_path / "a.en", ENGLISH[:100])
         values = {"source": source, "target": write_lines(tmp_path / "a.tr", lines)}
-        compute_in_process(DataPlan(Settings.from_values(values)).corpus_checks, Store(tmp_path))
+        compute_in_process(
+            TranslationInputs(Settings.from_values(values)).corpus_checks, Store(tmp_path)
+        )
 
     check_target(TURKISH[:100])
     for _ in range(2):  # a failure is not cached

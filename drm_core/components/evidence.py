@@ -1,6 +1,6 @@
 """What a quality estimator sees: the systems of Kaljahi et al. (2013), and their controls."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from drm_core.components.parser import ParserComponent
 from drm_core.experiment.evaluation import Evaluation
@@ -12,7 +12,7 @@ from drm_core.systems.quality_estimation.estimator import EstimatorPlan, Quality
 
 
 def _create_variant(name: str, fit: TaskOutput) -> Variant[EstimatorPlan]:
-    return Variant(name, lambda replicate: EstimatorPlan(fit))
+    return Variant(name, lambda _: EstimatorPlan(fit))
 
 
 class EvidenceComponent:
@@ -34,7 +34,5 @@ class EvidenceComponent:
             fits[name] = self._estimator.plan_system(spec, trees)
         return [_create_variant(name, fit) for name, fit in fits.items()]
 
-    def plan_evaluations(
-        self, artifacts: Mapping[str, Sequence[EstimatorPlan]]
-    ) -> list[Evaluation]:
+    def plan_evaluations(self, artifacts: Mapping[str, EstimatorPlan]) -> list[Evaluation]:
         return []

@@ -72,18 +72,14 @@ class ParserComponent:
         """Each variant is named by its number of training trees."""
         return [Variant(str(p.train_size), partial(self._plan_variant, p)) for p in self.curve]
 
-    def _plan_variant(
-        self, parser: ParserSpec, replicate: Replicate | None = None
-    ) -> EstimatorPlan:
+    def _plan_variant(self, parser: ParserSpec, _: Sequence[Replicate] = ()) -> EstimatorPlan:
         """Plan the system with every form of the parser's trees, for its side alone."""
         spec = SystemSpec(tuple((self._side, form) for form in self._inputs.forms[self._side]))
         fit = self._estimator.plan_system(spec, {self._side: self.plan_trees(parser)})
         return EstimatorPlan(fit, self._plan_parseval(parser, "test"))
 
-    def plan_evaluations(
-        self, artifacts: Mapping[str, Sequence[EstimatorPlan]]
-    ) -> list[Evaluation]:
-        counts = [plan.bracket_counts for (plan,) in artifacts.values()]
+    def plan_evaluations(self, artifacts: Mapping[str, EstimatorPlan]) -> list[Evaluation]:
+        counts = [plan.bracket_counts for plan in artifacts.values()]
         statistics = BracketStatistics._make([counts])
         return [Evaluation("f1", list(artifacts), self._treebank.task.key, statistics)]
 

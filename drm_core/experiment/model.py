@@ -32,7 +32,7 @@ def list_replicates(seed: int, count: int) -> list[Replicate]:
 
 class Variant[Artifact](NamedTuple):
     name: str
-    plan_artifact: Callable[[Replicate], Artifact]  # computes nothing
+    plan_artifact: Callable[[list[Replicate]], Artifact]  # for all replicates; computes nothing
     role: str = FITTED
     group: str = "all"  # intrinsic scores are comparable only within a group
     kind: str = ""  # a category, for the tables
@@ -45,7 +45,7 @@ class DownstreamSystem[Artifact](Protocol):
     def metrics(self) -> Mapping[str, MetricSpec]:
         """The first is the primary one."""
 
-    def plan_evaluations(self, artifacts: Mapping[str, list[Artifact]]) -> list[Evaluation]:
+    def plan_evaluations(self, artifacts: Mapping[str, Artifact]) -> list[Evaluation]:
         """`artifacts` has all variants and replicates, so that shared work can be planned once."""
 
 
@@ -76,12 +76,8 @@ class Experiment[Artifact]:
         return {variant.name: variant for variant in self.component.list_variants()}
 
     @cached_property
-    def artifacts(self) -> dict[str, list[Artifact]]:
-        """Map each variant's name to its artifact in each replicate."""
-        return {
-            name: list(map(variant.plan_artifact, self.replicates))
-            for name, variant in self.variants.items()
-        }
+    def artifacts(self) -> dict[str, Artifact]:
+        return {name: each.plan_artifact(self.replicates) for name, each in self.variants.items()}
 
     @cached_property
     def evaluations(self) -> dict[str, list[Evaluation]]:

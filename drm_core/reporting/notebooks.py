@@ -50,7 +50,11 @@ logging.getLogger("papermill").setLevel(logging.ERROR)  # it warns of an unliste
 def _start_kernel(directory: Path) -> Iterator[NotebookClient]:
     """The kernel is this interpreter, whatever kernels and IPython profile the user has."""
     with tempfile.TemporaryDirectory() as ipython_directory:
-        manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        manager = AsyncKernelManager(
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            transport="ipc",  # other users of the machine could read a TCP port
+            ip=str(Path(ipython_directory, "kernel")),
+        )
         owner = NotebookClient(nbformat.v4.new_notebook(), manager, shutdown_kernel="immediate")
         environment = os.environ | {"IPYTHONDIR": ipython_directory}
         with owner.setup_kernel(cwd=directory, env=environment, cleanup_kc=True):

@@ -72,8 +72,8 @@ class ClassifierComponent:
         def add_variant(
             name: str, kind: str, pair_type: str, plan: Callable[[int], Any], role: str = CONTROL
         ) -> None:
-            def plan_artifact(replicate: Replicate) -> TranslationPipeline:
-                return pipeline.override(replicate=replicate, classifier=plan(replicate.seed))
+            def plan_artifact(replicates: list[Replicate]) -> TranslationPipeline:
+                return pipeline.override(classifiers=[plan(each.seed) for each in replicates])
 
             variants[name] = Variant(name, plan_artifact, role, pair_type, kind)
 
@@ -86,7 +86,7 @@ class ClassifierComponent:
             pair_type = "+".join(spec.pair_type for spec in control.specs)
             add_variant(name, kind, pair_type, partial(plan_control, pipeline, control))
 
-        add_variant(BASELINE, BASELINE, "", lambda seed: None)
+        variants[BASELINE] = Variant(BASELINE, lambda _: pipeline, CONTROL, "", BASELINE)
         # The paper's classifiers are all close to their best, so their slope is their top slope.
         for name, spec in TABLE_4.items():
             add_maxent(name, PAPER, spec.pair_type, TOP)
@@ -124,17 +124,18 @@ class ClassifierComponent:
         """Try the settings' unfitted classifiers among `pipelines` on a sample."""
         settings, trials = self._settings, []
         estimators = settings.list_estimators()
-        for name, (pipeline, *_) in pipelines.items():
-            if name in self._added or not (classifier := pipeline.classifier):
+        for name, pipeline in pipelines.items():
+            if name in self._added or not pipeline.classifiers:
                 continue
-            is_fitted = all(runner.store.has(model.task.key) for model in classifier.models)
+            models = pipeline.classifiers[0].models
+            is_fitted = all(runner.store.has(model.task.key) for model in models)
             if name in estimators:
                 trials += [] if is_fitted else user.plan_trials(pipeline, name, estimators[name])
             elif name == NEURAL and not is_fitted:
                 trials.append(plan_encoder_trial(str(settings.encoder), pipeline.settings.device))
         runner.compute(trials)
         if settings.probabilities and EXTERNAL in pipelines:
-            runner.get(pipelines[EXTERNAL][0].decoder_pairs)
+            runner.get(pipelines[EXTERNAL].classifiers[0].swaps)
 
     # Intrinsic scores
 
@@ -152,9 +153,9 @@ class ClassifierComponent:
             )
 
         return {
-            name: [plan_replicate(each, each.classifier) for each in replicates if each.classifier]
-            for name, replicates in pipelines.items()
-            if name != BASELINE
+            name: [plan_replicate(pipeline, classifier) for classifier in pipeline.classifiers]
+            for name, pipeline in pipelines.items()
+            if pipeline.classifiers
         }
 
     def plan_evaluations(self, artifacts: Pipelines) -> list[Evaluation]:
@@ -170,13 +171,11 @@ class ClassifierComponent:
         """Return a row for each classifier, with the means of its scores over the replicates."""
         rows = []
         for name, replicates in runner.get(self.plan_scores(pipelines)).items():
-            variant, classifier = self.catalogue[name], pipelines[name][0].classifier
+            variant, classifier = self.catalogue[name], pipelines[name].classifiers[0]
             row: dict[str, Any] = self._specs[name][0]._asdict() if name in self._specs else {}
             row |= {"number": NUMBERS.get(name), "system": name, "kind": variant.kind}
             row["pair_type"] = variant.group
-            row["training_pairs"] = _count_instances(
-                runner, classifier.models if classifier else []
-            )
+            row["training_pairs"] = _count_instances(runner, classifier.models)
             for score in replicates[0].scores:  # with `statistics.mean`, a count stays an int
                 row[score] = statistics.mean(each.scores[score] for each in replicates)
             rows.append(row)

@@ -241,7 +241,7 @@ class QualityStudy(BaseStudy):
 
     @cached_property
     def _fits(self) -> dict[str, Fit]:
-        return self.runner.get({n: plan.fit for n, (plan,) in self._experiment.artifacts.items()})
+        return self.runner.get({n: plan.fit for n, plan in self._experiment.artifacts.items()})
 
     @cached_property
     def predictions(self) -> pd.DataFrame:

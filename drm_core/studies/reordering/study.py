@@ -137,7 +137,7 @@ class Study(BaseStudy):
             )
 
     def get_pipeline(self, name: str, run: int = 1) -> TranslationPipeline:
-        """Return the stages of the system `name` in the tuning run `run`, counted from 1."""
+        """Return the stages of the system `name`, if it and the tuning run `run` exist."""
         self.check_run(run)
         if name not in self.names:
             nearest = get_close_matches(str(name), self.names, n=1, cutoff=0)[0]
@@ -145,7 +145,7 @@ class Study(BaseStudy):
                 f"This study has no system {name!r}. Did you mean {nearest!r}? Its systems are: "
                 f"{', '.join(self.names)}."
             )
-        return self.experiment.artifacts[name][run - 1]
+        return self.experiment.artifacts[name]
 
     def with_classifier(
         self,
@@ -219,7 +219,7 @@ class Study(BaseStudy):
         pipeline = self.get_pipeline(str(name), run)
         encoder = self.settings.encoder if name == NEURAL else None
         options: dict[str, Any] = {"encoder": encoder, "trust_code": trust_code, "device": device}
-        return build_system(pipeline, self.runner, str(name), **options)
+        return build_system(pipeline, self.runner, str(name), run, **options)
 
     def _choose_best(self, names: list[str]) -> str | None:
         """Choose on the tuning set, so that the test set stays unseen."""
@@ -256,7 +256,7 @@ class Study(BaseStudy):
         """Train and score the classifiers, print their accuracy, then tune and translate."""
         self.check_inputs()
         pipelines = self.experiment.artifacts
-        if self.runner.find_missing(each.translations.task for each in chain(*pipelines.values())):
+        if self.runner.find_missing(each.translations[-1].task for each in pipelines.values()):
             # The model comes first: its long, single tasks then run beside the parser's shards.
             model = [field for field in self.pipeline.model if isinstance(field, TaskOutput)]
             scores = self.component.plan_scores(pipelines).values()
@@ -466,8 +466,8 @@ class Study(BaseStudy):
 
     @cached_property
     def weights(self) -> pd.DataFrame:
-        pipelines = chain(*self.experiment.artifacts.values())
-        weights = self.runner.get([pipeline.weights for pipeline in pipelines])
+        pipelines = self.experiment.artifacts.values()
+        weights = self.runner.get([each for pipeline in pipelines for each in pipeline.weights])
         # The model's class names its features, so nothing need be loaded.
         columns = list(self.pipeline.model.feature_names)
         return self.systems[["system", "run"]].join(pd.DataFrame(weights, columns=columns))
@@ -477,7 +477,7 @@ class Study(BaseStudy):
         """The BLEU of each system but the controls in run 1, which has the whole tuning set."""
         variants = self.experiment.variants.values()
         names = [each.name for each in variants if each.kind not in (CONTROL, UPPER_BOUND)]
-        scores = self.runner.get([self.get_pipeline(name).tuning["bleu"] for name in names])
+        scores = self.runner.get([self.get_pipeline(name).tuning[0]["bleu"] for name in names])
         return pd.DataFrame({"system": names, "tuning_bleu": scores})
 
     @cached_property
@@ -485,7 +485,7 @@ class Study(BaseStudy):
         return self.evaluator.tabulate_signatures(self.runner)
 
     def translations(self, system: str, run: int = 1) -> list[str]:
-        tokens = self.runner.get(self.get_pipeline(system, run).translations)
+        tokens = self.runner.get(self.get_pipeline(system, run).translations[run - 1])
         return decode_tokens(tokens, self.corpus.words)
 
     @property
@@ -601,6 +601,6 @@ class Study(BaseStudy):
 
 
 def _plan_report_outputs(experiment: Experiment[TranslationPipeline]) -> list[TaskOutput]:
-    translations = [each.translations for each in chain(*experiment.artifacts.values())]
+    translations = chain(*(each.translations for each in experiment.artifacts.values()))
     p_values = [experiment.plan_p_values(metric, BASELINE) for metric in TESTED_METRICS]
     return [*translations, *chain(*experiment.score_outputs.values(), *p_values)]

@@ -1,6 +1,6 @@
 """The tasks that lead from trees and features to a system's predictions and their scores."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -100,12 +100,10 @@ class QualityEstimator:
             for name, values in columns.items()
         }
 
-    def plan_evaluations(
-        self, artifacts: Mapping[str, Sequence[EstimatorPlan]]
-    ) -> list[Evaluation]:
+    def plan_evaluations(self, artifacts: Mapping[str, EstimatorPlan]) -> list[Evaluation]:
         """There is one replicate: the jackknife or the bootstrap measures the noise."""
         inputs = self.inputs
-        fields = [plan.fit for (plan,) in artifacts.values()], inputs.labels, inputs.partition
+        fields = [plan.fit for plan in artifacts.values()], inputs.labels, inputs.partition
         test_set = inputs.partition.task.key
         return [
             Evaluation(name, list(artifacts), test_set, PredictionStatistics._make([*fields, name]))

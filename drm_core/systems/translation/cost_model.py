@@ -54,8 +54,14 @@ def estimate_stage_seconds(
 
     # An automatic pop limit is not known yet, so assume a typical one.
     pop_limit = settings.pop_limit if isinstance(settings.pop_limit, int) else _TYPICAL_POP_LIMIT
-    tuning_round = estimate_decoding("tune", settings.tuning_pop_limit or pop_limit)
-    tuning_round += 7e-4 * corpus.tune.source.size
+    search_seconds = estimate_decoding("tune", settings.tuning_pop_limit or pop_limit)
+    list_seconds = 4e-4 * corpus.tune.source.size  # of one round's n-best lists and MIRA
+    tuning_round = search_seconds + list_seconds
+    tuning_seconds = settings.system_rounds * tuning_round
+    if settings.shares_search:  # a task has all runs
+        tuning_seconds = (
+            search_seconds + settings.tuning_runs * settings.system_rounds * list_seconds
+        )
     shard_fraction = min(2000 / corpus.train.source.size, 1)
     task_seconds = {
         "tokenising": 4 * million_tokens * shard_fraction,
@@ -66,7 +72,7 @@ def estimate_stage_seconds(
         "classifiers": 0.5 * million_tokens,
         "grammar": 4 * _count_rule_occurrences(corpus),
         "baseline tuning": settings.shared_rounds * tuning_round,
-        "tuning": settings.system_rounds * tuning_round,
+        "tuning": tuning_seconds,
         "translating": estimate_decoding("test", pop_limit),
         "search width": estimate_decoding("tune", 10 * pop_limit),
         "scoring": 1.0,

@@ -1,6 +1,6 @@
 """The extrinsic scores of translation pipelines, and the text that they are computed from."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ STANDARD_BLEU = "sacrebleu"  # on cased, detokenised text
 TESTED_METRICS = [name for name, metric in METRICS.items() if not metric.is_exploratory]
 _SHARD_SEGMENTS = 4000
 
-Pipelines = Mapping[str, Sequence[TranslationPipeline]]  # each variant's replicates
+Pipelines = Mapping[str, TranslationPipeline]  # by variant
 
 
 class TranslationEvaluator:
@@ -45,7 +45,7 @@ class TranslationEvaluator:
         """Yield each batch's variants, and the translations of each one's replicates in turn."""
         joint = [name for name in pipelines if name in self._joint_names]
         for names in filter(None, [joint, *([name] for name in pipelines if name not in joint)]):
-            yield names, [each.translations for name in names for each in pipelines[name]]
+            yield names, [output for name in names for output in pipelines[name].translations]
 
     def _plan_restoring(self, outputs: list[TaskOutput]) -> TaskOutput:
         inputs = self._inputs
@@ -108,7 +108,8 @@ class TranslationEvaluator:
             files["reference" if number == 1 else f"reference{number}"] = texts[0]
             files["detokenised/reference" + ("" if number == 1 else f".{number}")] = texts[1]
         for names, outputs in self._list_batches(pipelines):
-            stems = [f"{name}.{run + 1}" for name in names for run in range(len(pipelines[name]))]
+            runs = range(1, inputs.settings.tuning_runs + 1)
+            stems = [f"{name}.{run}" for name in names for run in runs]
             restored = self._plan_restoring(outputs)
             lines, indices = runner.get([restored["lines"], restored["line_indices"]])
             rows = zip(stems, runner.get(outputs), np.array(lines, object)[indices], strict=True)

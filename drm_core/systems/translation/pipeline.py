@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Any, NamedTuple
 
-from drm_core.experiment.model import Replicate
 from drm_core.io.limits import MAX_TOKENS
 from drm_core.nlp.alignment.aligner import align_direction, symmetrise_links
 from drm_core.nlp.corpus.splitting import SPLITS
@@ -13,7 +12,7 @@ from drm_core.nlp.reordering.exchange import identify_pairs
 from drm_core.nlp.reordering.pairs import find_pairs, label_pairs
 from drm_core.nlp.reordering.words import annotate_words
 from drm_core.nlp.translation.model_builders import MODEL_BUILDERS
-from drm_core.nlp.translation.search.batch import translate_sentences
+from drm_core.nlp.translation.replicates import SearchConfig, translate_sentences
 from drm_core.nlp.translation.search.pair_features import build_decoder_pairs
 from drm_core.nlp.translation.tuning.search_width import POP_LIMITS, choose_pop_limit
 from drm_core.nlp.translation.tuning.weights import TuningConfig, tune_initial_state, tune_weights
@@ -27,7 +26,7 @@ STAGES: list[str] = []  # in their order below; a stage reads only those before 
 
 
 class ClassifierPlan(NamedTuple):
-    """The value of the stage `classifier`."""
+    """One replicate's item of the stage `classifiers`."""
 
     pair_types: list[str]
     # For "tune" and "test": the pairs' probabilities of a swap, for each pair type.
@@ -57,7 +56,7 @@ def stage[Value](plan: Callable[[TranslationPipeline], Value]) -> cached_propert
 
 
 class TranslationPipeline:
-    """One system in one replicate. Without overrides it is the baseline, in the first replicate."""
+    """One system, with all its replicates. Without overrides it is the baseline."""
 
     def __init__(self, inputs: TranslationInputs) -> None:
         self.inputs, self.settings = inputs, inputs.settings
@@ -204,14 +203,15 @@ class TranslationPipeline:
         text = {"source": self.plan_source("tune"), "references": self.plan_target("tune")}
         return create_task(name, function, model=self.model, **text, **arguments)
 
-    def _create_config(self, round_count: int, pop_limit: Any, run: int) -> TuningConfig:
+    def _create_config(self, round_count: int, pop_limit: Any, is_shared: bool) -> TuningConfig:
         settings = self.settings
-        pop_limit = settings.tuning_pop_limit or pop_limit
-        return TuningConfig(round_count, pop_limit, settings.nbest_size, settings.seed, run)
+        search = SearchConfig(settings.tuning_pop_limit or pop_limit, is_shared)
+        return TuningConfig(round_count, search, settings.nbest_size, settings.seed)
 
-    def _plan_initial_state(self, run: int) -> TaskOutput:
+    @stage
+    def initial_state(self) -> TaskOutput:
         """These rounds precede the choice of a pop limit, so by default use the narrowest."""
-        config = self._create_config(self.settings.shared_rounds, POP_LIMITS[0], run)
+        config = self._create_config(self.settings.shared_rounds, POP_LIMITS[0], False)
         return self._plan_tuning("baseline tuning", tune_initial_state, config=config)
 
     @stage
@@ -219,7 +219,7 @@ class TranslationPipeline:
         """The SearchChoice, unless the settings fix `pop_limit`."""
         if self.settings.pop_limit != AUTO:
             return None
-        weights = self._plan_initial_state(1)["tuned"]["weights"]
+        weights = self.initial_state["weights"]
         return self._plan_tuning("search width", choose_pop_limit, weights=weights)
 
     @stage
@@ -228,60 +228,73 @@ class TranslationPipeline:
         return choice["pop_limit"] if choice else int(self.settings.pop_limit)
 
     @stage
-    def replicate(self) -> Replicate:
-        return Replicate(1, self.settings.seed)
-
-    @stage
-    def classifier(self) -> ClassifierPlan | None:
-        return None
+    def classifiers(self) -> list[ClassifierPlan]:
+        """The classifier of each replicate; none for the baseline."""
+        return []
 
     @property
     def can_translate(self) -> bool:
         """Controls, oracles and external probabilities have no classifier for new sentences."""
-        return not self.classifier or bool(self.classifier.models)
+        return all(classifier.models for classifier in self.classifiers)
 
-    @stage
-    def decoder_pairs(self) -> dict[str, TaskOutput | None]:
-        """The classifier's PAIRs in each held-out split; None without a classifier."""
-        if not self.classifier:
-            return dict.fromkeys(HELD_OUT)
-        return {
-            split: create_task(
-                "predicting",
-                build_decoder_pairs,
-                sentences=self.plan_source(split),
-                tables=[self.plan_pairs(split, name) for name in self.classifier.pair_types],
-                swaps=self.classifier.swaps[split],
-                logs=self.settings.log_probabilities,
-            )
-            for split in HELD_OUT
-        }
-
-    @stage
-    def tuning(self) -> TaskOutput:
-        """The TunedWeights. Each system is tuned for itself."""
-        run = self.replicate.number
-        return self._plan_tuning(
-            "tuning",
-            tune_weights,
-            pairs=self.decoder_pairs["tune"],
-            coherence=self.settings.coherence,
-            state=self._plan_initial_state(run),
-            config=self._create_config(self.settings.system_rounds, self.pop_limit, run),
-        )
-
-    @stage
-    def weights(self) -> TaskOutput:
-        return self.tuning["weights"]
-
-    @stage
-    def translations(self) -> TaskOutput:
+    def plan_decoder_pairs(self, split: str, run: int) -> TaskOutput | None:
+        """Plan the classifier's PAIRs in a held-out split; None without a classifier."""
+        if not self.classifiers:
+            return None
+        classifier = self.classifiers[run - 1]
         return create_task(
-            "translating",
-            translate_sentences,
-            model=self.model,
-            source=self.plan_source("test"),
-            pairs=self.decoder_pairs["test"],
-            weights=self.weights,
-            pop_limit=self.pop_limit,
+            "predicting",
+            build_decoder_pairs,
+            sentences=self.plan_source(split),
+            tables=[self.plan_pairs(split, name) for name in classifier.pair_types],
+            swaps=classifier.swaps[split],
+            logs=self.settings.log_probabilities,
         )
+
+    @property
+    def search_groups(self) -> list[list[int]]:
+        """The numbers of the runs, grouped by the search that they share."""
+        runs = list(range(1, self.settings.tuning_runs + 1))
+        return [runs] if self.settings.shares_search else [[run] for run in runs]
+
+    def _plan_each_run(self, split: str, plan_group: Callable[..., TaskOutput]) -> list[TaskOutput]:
+        """`plan_group` gets the PAIRs of a group's runs, by number, and returns a result of each."""
+        outputs = []
+        for runs in self.search_groups:
+            output = plan_group({str(run): self.plan_decoder_pairs(split, run) for run in runs})
+            outputs += [output[str(run)] for run in runs]
+        return outputs
+
+    @stage
+    def tuning(self) -> list[TaskOutput]:
+        """The TunedWeights of each replicate. Each system is tuned for itself."""
+        settings = self.settings
+        config = self._create_config(settings.system_rounds, self.pop_limit, settings.shares_search)
+        options = {"coherence": settings.coherence, "state": self.initial_state, "config": config}
+        return self._plan_each_run(
+            "tune", lambda pairs: self._plan_tuning("tuning", tune_weights, pairs=pairs, **options)
+        )
+
+    @stage
+    def weights(self) -> list[TaskOutput]:
+        return [tuned["weights"] for tuned in self.tuning]
+
+    @stage
+    def translations(self) -> list[TaskOutput]:
+        """Each replicate's translation of the test set."""
+        return self._plan_each_run(
+            "test",
+            lambda pairs: create_task(
+                "translating",
+                translate_sentences,
+                model=self.model,
+                source=self.plan_source("test"),
+                pairs=pairs,
+                weights=[self.weights[int(run) - 1] for run in pairs],
+                pop_limit=self.pop_limit,
+            ),
+        )
+
+    def list_guided_runs(self, run: int) -> list[int]:
+        """Return the run whose search `run` rescores, if any, and then `run`."""
+        return list(dict.fromkeys([1 if self.settings.shares_search else run, run]))

@@ -10,7 +10,7 @@ from drm_core.nlp.reordering.neural.encoder import pin_encoder
 from drm_core.nlp.translation.model_builders import build_model_index
 from drm_core.nlp.translation.serving.source_analysis import SourceSettings, TreeSource
 from drm_core.nlp.translation.serving.system import TranslationSystem, create_missing_tree_error
-from drm_core.nlp.translation.serving.system_format import SystemData
+from drm_core.nlp.translation.serving.system_format import Guide, SystemData
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import create_task
 from drm_core.systems.translation.inputs import HELD_OUT, TranslationInputs
@@ -23,13 +23,15 @@ def build_system(
     pipeline: TranslationPipeline,
     runner: Runner,
     name: str,
+    run: int,
     *,
     encoder: str | None = None,
     trust_code: bool = True,
     device: str | None = None,
 ) -> TranslationSystem:
     """`encoder` is that of a neural classifier. `device` is by default the settings'."""
-    settings, inputs, classifier = pipeline.settings, pipeline.inputs, pipeline.classifier
+    settings, inputs = pipeline.settings, pipeline.inputs
+    classifier = next(iter(pipeline.classifiers), None)
     if not pipeline.can_translate:
         raise InputError(
             f"The system {name} has probabilities for the tuning and test sets only, so it cannot "
@@ -46,7 +48,6 @@ def build_system(
         # A new word must not take the id of one that only the language model knows.
         "words": (inputs.lm_text or inputs.corpus)["words"],
         "model_index": index,
-        "weights": pipeline.weights,
         **inputs.postprocessing,
     }
     values = runner.get(outputs)
@@ -61,12 +62,17 @@ def build_system(
         log_probabilities=settings.log_probabilities,
         encoder=pin_encoder(encoder) if encoder else None,
     )
-    models = [resolve_value(runner, each) for each in (classifier.models if classifier else [])]
+
+    def load_replicate(run: int) -> Guide:
+        models = pipeline.classifiers[run - 1].models if classifier else []
+        weights = runner.get(pipeline.weights[run - 1])
+        return Guide(weights, [resolve_value(runner, model) for model in models])
+
+    *guides, own = map(load_replicate, pipeline.list_guided_runs(run))
+    values |= own._asdict() | {"guide": next(iter(guides), None)}
     needs_trees = classifier and not settings.has_parser
     return TranslationSystem(
-        SystemData(
-            name, source, models, pop_limit=resolve_value(runner, pipeline.pop_limit), **values
-        ),
+        SystemData(name, source, pop_limit=resolve_value(runner, pipeline.pop_limit), **values),
         {key: path.value for key, path in inputs.wordnet.items() if classifier},
         device=device or settings.device,
         trust_code=trust_code,

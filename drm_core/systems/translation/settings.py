@@ -130,13 +130,21 @@ class TranslationSettings(Parameters):
     nbest_size: Annotated[Count, Field(le=MAX_NBEST)] = 100
     """Distinct translations of a sentence in each tuning round."""
     shared_rounds: Annotated[Natural, Field(le=100)] = 2
-    """Tuning rounds without reordering features, from which all systems of a run start. 0 tunes
+    """Tuning rounds without reordering features, from which all systems and runs start. 0 tunes
     each afresh. At most 100."""
     system_rounds: Annotated[Count, Field(le=100)] = 3
     """Further tuning rounds of each system, which decode with its classifier. At most 100."""
     tuning_runs: Annotated[Count, Field(le=100)] = 3
     """[Replicates](method.md#replicates) of each system. Each redraws the classifier's training
     sample and the tuning sentences, and tunes again. At most 100."""
+    shared_search: bool = True
+    """Let each Hiero system's tuning rounds and runs [share a search](method.md#shared-searches),
+    which is about three times faster. `false` searches anew for each."""
+
+    @property
+    def shares_search(self) -> bool:
+        # Without initial rounds, the first search would have the untuned weights.
+        return self.shared_search and self.decoder == "hiero" and self.shared_rounds > 0
 
     @property
     def quotes_text(self) -> bool:

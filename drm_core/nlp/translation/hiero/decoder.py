@@ -16,7 +16,7 @@ from drm_core.nlp.translation.hiero.features import (
     UNKNOWN_WORDS,
     create_default_weights,
 )
-from drm_core.nlp.translation.hiero.forest import SearchModel
+from drm_core.nlp.translation.hiero.forest import Forest, SearchModel
 from drm_core.nlp.translation.hiero.search import search_chart
 from drm_core.nlp.translation.hiero.table import RuleTable, rank_rules
 from drm_core.nlp.translation.search.compiled_decoder import CompiledDecoder, add_pair_features
@@ -24,7 +24,7 @@ from drm_core.nlp.translation.search.decoder import NBest
 from drm_core.nlp.translation.search.nbest import extract_derivations
 from drm_core.nlp.translation.search.targets import TargetSides
 from drm_core.utils.arrays import Array
-from drm_core.utils.jit import kernel
+from drm_core.utils.jit import kernel, step
 
 
 class HieroModel(NamedTuple):
@@ -64,10 +64,11 @@ class HieroDecoder(CompiledDecoder):
         choices = rank_rules(model.grammar, model.table.rules, weights, table_limit)
         if beam is None:
             beam = compute_default_beam(weights, pop_limit)
-        search_model = SearchModel(
+        self.search_model = SearchModel(
             model.lm, model.table, choices, weights, max_span, pop_limit, beam
         )
-        super().__init__(_decode, search_model, model.table.target_sides, model.grammar.log_scores)
+        targets, log_scores = model.table.target_sides, model.grammar.log_scores
+        super().__init__(_decode, self.search_model, targets, log_scores)
 
 
 def compute_default_beam(weights: Array, pop_limit: int) -> float:
@@ -87,7 +88,23 @@ def _decode(
     memo: Array,
 ) -> NBest:
     forest, goal, offset = search_chart(model, words, pairs, memo, size > 1)
+    return read_nbest(forest, goal, offset, model.table, log_scores, words, pairs, size)
+
+
+@step
+def read_nbest(
+    forest: Forest,
+    goal: int,
+    offset: float,
+    table: RuleTable,
+    log_scores: Array,
+    words: Array,
+    pairs: Array,
+    size: int,
+) -> NBest:
+    """Return the `size` best translations of `goal`. `offset` is added to their scores."""
+    targets = table.target_sides
     pool, best = extract_derivations(forest, goal, targets, words, size, False)
-    nbest = read_translations(forest, pool, best, targets, log_scores, model.table.rules, words)
+    nbest = read_translations(forest, pool, best, targets, log_scores, table.rules, words)
     add_pair_features(nbest, pairs, offset, COHERENCE)
     return nbest

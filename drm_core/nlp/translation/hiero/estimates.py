@@ -24,8 +24,23 @@ from drm_core.nlp.translation.hiero.reordering import (
     score_pattern,
 )
 from drm_core.nlp.translation.search.decoder import COPY, UNKNOWN_WORD_COST
-from drm_core.utils.arrays import Array, Ragged
-from drm_core.utils.jit import inner, step
+from drm_core.utils.arrays import Array, Ragged, Record
+from drm_core.utils.jit import inline, inner, step
+
+
+@inline
+def score_built_in_rule(
+    edge: Record, words: Array, lm: LanguageModel, pairs: PairScores, weights: Array
+) -> float:
+    """Return the score of an edge without a source side. That of COPY includes its word's LM."""
+    if edge.side == JOIN:
+        score = weights[GLUE] * GLUE_VALUE + weights[PHRASE_PENALTY]
+        return score + score_coherence(pairs, edge.gap_start[1], edge.end)
+    score = weights[PHRASE_PENALTY] - weights[WORD_PENALTY]
+    if edge.side == COPY:
+        score += weights[UNKNOWN_WORDS] * UNKNOWN_WORD_COST
+        score += weights[LM] * lm.nodes[map_unknown(lm, words[edge.start])].log_prob
+    return score
 
 
 @inner
@@ -52,14 +67,8 @@ def estimate_edges(
                     if choice.next_pattern == 0:
                         break
                     offset += choice.next_pattern
-        elif edge.side == JOIN:
-            score = weights[GLUE] * GLUE_VALUE + weights[PHRASE_PENALTY]
-            score += score_coherence(pairs, edge.gap_start[1], edge.end)
         else:
-            score = weights[PHRASE_PENALTY] - weights[WORD_PENALTY]
-            if edge.side == COPY:
-                score += weights[UNKNOWN_WORDS] * UNKNOWN_WORD_COST
-                score += weights[LM] * lm.nodes[map_unknown(lm, words[edge.start])].log_prob
+            score = score_built_in_rule(edge, words, lm, pairs, weights)
         edge.estimate = score
 
 

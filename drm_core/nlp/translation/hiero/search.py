@@ -177,9 +177,7 @@ def _score_candidates(
         _score_language(model, forest, candidate, words, memo)
         if forest.blocks:
             still_open = scored.unaligned[index * forest.blocks : (index + 1) * forest.blocks]
-            candidate.score += _score_unaligned(
-                forest, candidate, scores, scored.merged, still_open
-            )
+            candidate.score += score_unaligned(forest, candidate, scores, scored.merged, still_open)
 
 
 @inline
@@ -214,7 +212,7 @@ def _score_language(
 
 
 @inline
-def _score_unaligned(
+def score_unaligned(
     forest: Forest, hypothesis: Record, scores: PairScores, merged: Array, still_open: Array
 ) -> float:
     """The refund for a hypothesis's unaligned words. `merged` and `still_open` are outputs."""

@@ -152,6 +152,16 @@ def _describe_rules(grammar: Grammar, sides: TargetSides, log_probs: Array) -> A
     return rules
 
 
+@inline
+def score_rule(rules: Array, log_scores: Array, weights: Array, index: int) -> float:
+    """Return a rule's score in isolation, without the pair features."""
+    score = weights[LM] * rules[index].lm + weights[PHRASE_PENALTY]
+    score -= weights[WORD_PENALTY] * rules[index].words
+    for column in range(log_scores.shape[1]):
+        score += weights[TABLE + column] * log_scores[index, column]
+    return score
+
+
 @kernel
 def rank_rules(grammar: Grammar, rules: Array, weights: Array, table_limit: int) -> Ragged:
     """For each source side its best rules in isolation, as CHOICEs from best to worst."""
@@ -164,10 +174,7 @@ def rank_rules(grammar: Grammar, rules: Array, weights: Array, table_limit: int)
     for side in range(len(first_rule) - 1):
         first, end, filled = starts[side], starts[side + 1], starts[side]
         for index in range(first_rule[side], first_rule[side + 1]):
-            score = weights[LM] * rules[index].lm + weights[PHRASE_PENALTY]
-            score -= weights[WORD_PENALTY] * rules[index].words
-            for column in range(log_scores.shape[1]):
-                score += weights[TABLE + column] * log_scores[index, column]
+            score = score_rule(rules, log_scores, weights, index)
             if filled < end or score > choices[end - 1].score:
                 filled = min(filled + 1, end)
                 insert_choice(choices, first, filled - 1, score, index, rules[index].pattern)

@@ -15,10 +15,15 @@ from drm_core.nlp.corpus.tokenising import lowercase_text, tokenise_lines
 from drm_core.nlp.reordering.stored_estimator import StoredEstimator
 from drm_core.nlp.syntax.dependency.conllu_trees import join_spaced_words, read_trees
 from drm_core.nlp.translation.model_builders import query_model
+from drm_core.nlp.translation.replicates import iterate_translations
 from drm_core.nlp.translation.search.decoder import COPY, NBest
-from drm_core.nlp.translation.search.pair_features import create_empty_pairs
 from drm_core.nlp.translation.serving.source_analysis import TreeSource, create_parser, score_pairs
-from drm_core.nlp.translation.serving.system_format import SystemData, read_system, write_system
+from drm_core.nlp.translation.serving.system_format import (
+    Guide,
+    SystemData,
+    read_system,
+    write_system,
+)
 from drm_core.utils.arrays import Ragged
 from drm_core.utils.errors import InputError
 from drm_core.utils.vocabulary import Vocabulary
@@ -82,8 +87,9 @@ class TranslationSystem:
 
     def save(self, directory: str | Path) -> None:
         """Write everything but the parser's and the encoder's models to a new `directory`."""
-        classifiers = list(map(_prepare_for_saving, self._data.classifiers))
-        data = self._data._replace(classifiers=classifiers)
+        data = _prepare_for_saving(self._data)
+        if data.guide:
+            data = data._replace(guide=_prepare_for_saving(data.guide))
         write_system(data, self._wordnet, Path(directory).expanduser().absolute())
 
     @overload
@@ -141,20 +147,31 @@ class TranslationSystem:
             for index in indices:
                 yield next(translations) if lines[index] else Translation("", [], [])
 
-    @cached_property
-    def _classifiers(self) -> list[Any]:
-        return [_restore_classifier(each, self._trust_code) for each in self._data.classifiers]
+    @property
+    def _replicates(self) -> list[Guide | SystemData]:
+        return [*filter(None, [self._data.guide]), self._data]
 
-    def _score_pairs(self, lines: list[str], trees: Any) -> Ragged:
-        settings, classifiers = self._data.source, self._classifiers
-        if not classifiers:
-            return create_empty_pairs(len(lines))
+    @cached_property
+    def _classifiers(self) -> list[list[Any]]:
+        return [
+            [_restore_classifier(each, self._trust_code) for each in replicate.classifiers]
+            for replicate in self._replicates
+        ]
+
+    def _score_pairs(self, lines: list[str], trees: Any) -> list[Ragged | None]:
+        """Return the PAIRs of each of `_replicates`."""
+        settings, replicates = self._data.source, self._classifiers
+        if not self._data.classifiers:
+            return [None] * len(replicates)
         if trees is None:
             if not (self._find_trees or settings.parser):
                 raise create_missing_tree_error(self.name, lines[0])
             self._find_trees = self._find_trees or create_parser(settings, self._device)
             trees = self._find_trees(lines)
-        return score_pairs(lines, trees, classifiers, settings, self._wordnet, self._device)
+        return [
+            score_pairs(lines, trees, classifiers, settings, self._wordnet, self._device)
+            for classifiers in replicates
+        ]
 
     def _translate_batch(
         self, lines: list[str], raw_lines: list[str], trees: Any
@@ -163,10 +180,11 @@ class TranslationSystem:
         pairs = self._score_pairs(lines, trees)
         lowered = [lowercase_text(line, data.source.language) for line in lines]
         source = self._vocabulary.encode_lines(lowered)
-        decoder = query_model(data.model_index, source).create_decoder(data.weights, data.pop_limit)
-        words = self._vocabulary.words
-        for row, (line, raw_line) in enumerate(zip(lines, raw_lines, strict=True)):
-            nbest = decoder.translate(source.row(row), pairs.row(row))
+        model, words = query_model(data.model_index, source), self._vocabulary.words
+        weights = [replicate.weights for replicate in self._replicates]
+        translations = iterate_translations(model, source, pairs, weights, data.pop_limit)
+        for row, (*_, nbest) in enumerate(translations):
+            line, raw_line = lines[row], raw_lines[row]
             tokens = [words[word] for word in nbest.words.values.tolist()]
             repaired = copy_verbatim_spans(
                 tokens, nbest.links.tolist(), lowered[row].split(), raw_line, data.source.language
@@ -186,7 +204,11 @@ def _restore_classifier(classifier: Any, trust_code: bool) -> Any:
     return classifier.restore(trust_code) if isinstance(classifier, StoredEstimator) else classifier
 
 
-def _prepare_for_saving(classifier: Any) -> Any:
+def _prepare_for_saving[Replicate: (Guide, SystemData)](replicate: Replicate) -> Replicate:
+    return replicate._replace(classifiers=list(map(_store_classifier, replicate.classifiers)))
+
+
+def _store_classifier(classifier: Any) -> Any:
     if hasattr(classifier, "estimator"):  # fitted in this process
         classifier = StoredEstimator.from_classifier(classifier, None)
     if isinstance(classifier, StoredEstimator):

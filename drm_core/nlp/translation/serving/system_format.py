@@ -21,6 +21,13 @@ MANIFEST = "system.json"
 _FORMAT_NAME = "drm translation system"
 
 
+class Guide(NamedTuple):
+    """The system's first replicate, whose search a later one rescores."""
+
+    weights: Array
+    classifiers: list[Any]
+
+
 class SystemData(NamedTuple):
     name: str
     source: SourceSettings
@@ -31,6 +38,7 @@ class SystemData(NamedTuple):
     pop_limit: int
     case_model: CaseModel
     spacing_model: SpacingModel = SpacingModel([], [])  # version 1 has none
+    guide: Guide | None = None
 
 
 def check_destination(directory: Path) -> None:

@@ -1,11 +1,10 @@
 """The n-best lists of a tuning set, and their union over rounds."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from drm_core.nlp.translation.search.decoder import Decoder
+from drm_core.nlp.translation.search.decoder import NBest
 from drm_core.nlp.translation.search.pair_features import count_pair_features
 from drm_core.nlp.translation.tuning.bleu import count_matches
 from drm_core.nlp.translation.tuning.mira import Pool
@@ -21,13 +20,7 @@ class Candidates(NamedTuple):
     layouts: Ragged  # for each sentence, NBest's `leftmost` and `segments`, flattened
 
 
-def decode_candidates(
-    decoder: Decoder, source: Ragged, references: Ragged, pairs: Ragged, size: int
-) -> Candidates:
-    lists = [
-        decoder.translate(words, sentence_pairs, size)
-        for words, sentence_pairs in zip(source.rows(), pairs.rows(), strict=True)
-    ]
+def collect_candidates(lists: list[NBest], references: Ragged) -> Candidates:
     matches = [
         count_matches(nbest.words, reference)
         for nbest, reference in zip(lists, references.rows(), strict=True)
@@ -37,15 +30,16 @@ def decode_candidates(
     return Candidates(features.starts, features.values, np.concatenate(matches), layouts)
 
 
-def rescore_candidates(candidates: Candidates, pairs: Ragged, column: int) -> Candidates:
-    """The same translations with another classifier's pair features, which start at `column`."""
-    features = candidates.features.copy()
-    for (start, end), layout, sentence_pairs in zip(
-        pairwise(candidates.starts), candidates.layouts.rows(), pairs.rows(), strict=True
-    ):
-        leftmost, segments = layout.reshape(2, end - start, -1)
-        count_pair_features(sentence_pairs, leftmost, segments, features[start:end], column)
-    return candidates._replace(features=features)
+def rescore_candidates(
+    candidates: Candidates, pairs: Ragged, rows: Array, column: int
+) -> Candidates:
+    """Return the lists of the sentences `rows`, with the pair features of `pairs` from `column`."""
+    features = Ragged(candidates.features, candidates.starts).take(rows)
+    for values, row in zip(features.rows(), rows, strict=True):
+        leftmost, segments = candidates.layouts.row(row).reshape(2, len(values), -1)
+        count_pair_features(pairs.row(row), leftmost, segments, values, column)
+    matches = Ragged(candidates.matches, candidates.starts).take(rows).values
+    return Candidates(features.starts, features.values, matches, candidates.layouts.take(rows))
 
 
 def merge_candidates(rounds: list[Candidates], columns: Array, references: Ragged) -> Pool:

@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 from drm_core.nlp.translation.search.decoder import TranslationModel
-from drm_core.nlp.translation.search.pair_features import create_empty_pairs
 from drm_core.nlp.translation.tuning.bleu import compute_bleu
-from drm_core.nlp.translation.tuning.candidates import decode_candidates
+from drm_core.nlp.translation.tuning.candidates import collect_candidates
 from drm_core.utils.arrays import Array, Ragged
 from drm_core.utils.seeds import create_rng
 
@@ -40,7 +39,7 @@ def _decode(
     model: TranslationModel, weights: Array, source: Ragged, references: Ragged, pop_limit: int
 ) -> _Decoding:
     decoder = model.create_decoder(weights, pop_limit)
-    best = decode_candidates(decoder, source, references, create_empty_pairs(source.size), 1)
+    best = collect_candidates(list(map(decoder.translate, source.rows())), references)
     return _Decoding(best.matches, best.features @ weights)
 
 

@@ -11,7 +11,8 @@ from drm_core.io.text import read_lines
 from drm_core.nlp.metrics.registry import METRICS
 from drm_core.nlp.reordering.catalogue import BASELINE
 from drm_core.nlp.translation.grammar.rules import GAP, SECOND_GAP
-from drm_core.nlp.translation.search.decoder import COPY, Decoder
+from drm_core.nlp.translation.replicates import ReplicateDecoder
+from drm_core.nlp.translation.search.decoder import COPY
 from drm_core.nlp.translation.search.pair_features import create_empty_pairs
 from drm_core.nlp.translation.serving.system import (
     Translation,
@@ -19,6 +20,7 @@ from drm_core.nlp.translation.serving.system import (
     mark_copied_words,
 )
 from drm_core.studies.reordering.study import Study
+from drm_core.systems.translation.pipeline import resolve_value
 from drm_core.utils.arrays import Array, Ragged
 from drm_core.utils.errors import InputError
 from drm_core.utils.vocabulary import decode_tokens
@@ -33,9 +35,9 @@ class Explanation(NamedTuple):
 
 
 class _TestSetSystem(NamedTuple):
-    decoder: Decoder
+    decoder: ReplicateDecoder
     weights: Array
-    pairs: Ragged
+    pairs: list[Ragged]  # of the guide, if there is one, and of this run
 
 
 class Explorer:
@@ -87,12 +89,14 @@ class Explorer:
     def _load_test_system(self, system: str) -> _TestSetSystem:
         study = self.study
         pipeline = study.get_pipeline(system, self.run)
-        weights, pairs = study.runner.get(pipeline.weights), pipeline.decoder_pairs["test"]
-        return _TestSetSystem(
-            self._model.create_decoder(weights, study.pop_limit),
-            weights,
-            study.runner.get(pairs) if pairs else create_empty_pairs(study.corpus.test.source.size),
+        runs, no_pairs = (
+            pipeline.list_guided_runs(self.run),
+            create_empty_pairs(len(study.corpus.test.lines)),
         )
+        weights = study.runner.get([pipeline.weights[run - 1] for run in runs])
+        pairs = [resolve_value(study.runner, pipeline.plan_decoder_pairs("test", n)) for n in runs]
+        decoder = ReplicateDecoder(self._model, weights, study.pop_limit)
+        return _TestSetSystem(decoder, weights[-1], [each or no_pairs for each in pairs])
 
     def _load_translator(self, system: str) -> TranslationSystem:
         return self.study.system(system, self.run, trust_code=self._trust_code, device="cpu")
@@ -101,7 +105,7 @@ class Explorer:
         """Decode a test sentence again, as the run did, and keep its derivation."""
         decoder, weights, pairs = self._get_test_system(system)
         source = self.study.corpus.test.source.row(sentence)
-        nbest = decoder.translate(source, pairs.row(sentence))
+        nbest = decoder.translate(source, [each.row(sentence) for each in pairs])[-1]
         values = nbest.features[0].astype(float)
         features = {"feature": self._model.feature_names, "value": values, "weight": weights}
         return Explanation(
