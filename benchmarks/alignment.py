@@ -2,7 +2,6 @@
 
 import time
 
-import numpy as np
 from peers import create_argument_parser
 
 from drm_core.io.text import read_lines
@@ -29,12 +28,12 @@ def main():
             vocabulary.encode_lines([line.lower() for line in read_lines(path)])
             for path in (directory / f"test.{language}", directory / f"train.{language}")
         )
-        sides.append([text, *[text.take(np.arange(1))] * 2])
+        sides.append({"train": text})
     for name, factor in (("drm's schedule", 1), ("sil-thot's schedule", 2)):
         aligner.ITERATION_SCALE *= factor
         start = time.process_time()
         directions = (aligner.align_direction(*pair, "eflomal", 1) for pair in (sides, sides[::-1]))
-        links = aligner.symmetrise_links(*(direction.train for direction in directions))
+        links = aligner.symmetrise_links(*(direction["train"] for direction in directions))
         error_rate = compute_error_rate(links, read_lines(directory / "test.gold"))
         print(f"{name}: error rate {error_rate:.1%}, {time.process_time() - start:.0f} CPU s")
 

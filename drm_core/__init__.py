@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from drm_core.nlp.translation.serving.system import TranslationSystem
+    from drm_core.studies.components.study import ComponentStudy
     from drm_core.studies.quality_estimation.study import QualityStudy
     from drm_core.studies.reordering.comparison.runs import RunComparison
     from drm_core.studies.reordering.settings import Settings
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from drm_core.utils.errors import InputError
 
 __all__ = [
+    "ComponentStudy",
     "InputError",
     "QualitySettings",
     "QualityStudy",
@@ -24,6 +26,7 @@ __all__ = [
     "TranslationSystem",
 ]
 _MODULES = {
+    "ComponentStudy": ".studies.components.study",
     "InputError": ".utils.errors",
     "QualitySettings": ".systems.quality_estimation.settings",
     "QualityStudy": ".studies.quality_estimation.study",

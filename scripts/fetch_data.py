@@ -1,4 +1,4 @@
-"""Download the Europarl sample, WordNet and spaCy's English model, and print their directories."""
+"""Download the Europarl and Penn Treebank samples, WordNet and spaCy's English model."""
 
 import sys
 

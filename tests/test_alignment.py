@@ -24,9 +24,9 @@ def test_unseen_hansard_pairs_agree_with_the_gold_alignment(shared, aligner, max
         for name in ("train", "test")
     )
     rows = np.flatnonzero(np.maximum(*(side.lengths for side in train)) <= max_length)
-    sides = [[a.take(rows), b.take(np.arange(1)), b] for a, b in zip(train, test, strict=True)]
+    sides = [{"train": a.take(rows), "test": b} for a, b in zip(train, test, strict=True)]
     links = symmetrise_links(
-        *(align_direction(*pair, aligner, 1).test for pair in (sides, sides[::-1]))
+        *(align_direction(*pair, aligner, 1)["test"] for pair in (sides, sides[::-1]))
     )
     predicted = {(line, f"{i}-{j}") for line, row in enumerate(links.rows()) for i, j in row}
     gold = [
@@ -46,8 +46,8 @@ def test_training_links_follow_the_seed_and_ignore_the_test_set():
     ]
 
     def align_training_set(seed, test_rows):
-        splits = ([side, *[side.take(np.array(test_rows))] * 2] for side in sides)
-        return align_direction(*splits, "eflomal", seed).train.values.tolist()
+        splits = ({"train": side, "test": side.take(np.array(test_rows))} for side in sides)
+        return align_direction(*splits, "eflomal", seed)["train"].values.tolist()
 
     assert (
         align_training_set(1, [0]) == align_training_set(1, [3, 4, 5]) != align_training_set(2, [0])
@@ -57,8 +57,8 @@ def test_training_links_follow_the_seed_and_ignore_the_test_set():
 @pytest.mark.parametrize("aligner", ["eflomal", "ibm4"])
 def test_the_longest_sentence_allowed_is_aligned(aligner):
     short = [[10 + n, 10 + (n + 1) % 200] for n in range(200)] + [[10 + n] for n in range(200)]
-    splits = [Ragged.from_rows(rows) for rows in (short, short[:1], [range(10, 210)])]
-    links = align_direction(splits, splits, aligner, 1).test.row(0)
+    splits = {"train": Ragged.from_rows(short), "test": Ragged.from_rows([range(10, 210)])}
+    links = align_direction(splits, splits, aligner, 1)["test"].row(0)
     assert (links == np.arange(1, 201)).mean() > 0.9
 
 

@@ -22,7 +22,6 @@ from drm_core.nlp.estimation.forests import (
     format_tree_tables,
     index_parses,
     index_words,
-    randomise_tree_tables,
 )
 from drm_core.nlp.estimation.ibm1 import ITERATIONS, count_translations
 from drm_core.nlp.estimation.partition import DEV, TEST, TRAIN
@@ -31,6 +30,7 @@ from drm_core.nlp.estimation.svr import predict_by_svr
 from drm_core.nlp.estimation.tree_kernel import DECAY, add_lower_triangle, index_trees, sum_kernels
 from drm_core.nlp.syntax.constituency.brackets import extract_words, fold_tree
 from drm_core.nlp.syntax.constituency.heads import convert_to_dependencies
+from drm_core.nlp.syntax.dependency.random_trees import randomise_tree_tables
 from drm_core.statistics.contrasts import compute_equivalence_p, estimate_contrasts
 from drm_core.statistics.resampling import Scores
 from drm_core.utils.arrays import Ragged

@@ -3,6 +3,7 @@
 import json
 
 from drm_core.parameters.base import Parameters
+from drm_core.studies.components.settings import ComponentSettings
 from drm_core.studies.reordering.settings import Settings
 from drm_core.systems.quality_estimation.settings import QualitySettings
 
@@ -12,10 +13,12 @@ _INTRODUCTION = """# Parameters
 
 A study file is YAML with one of these names on each line, and `-p NAME VALUE` overrides one; see
 [setting parameters](usage.md#setting-parameters). A study that sets any parameter of the last
-section is a quality-estimation study, and any other is a reordering study."""
+section is a quality-estimation study, and one that sets `components` is a component study, which
+takes the reordering study's parameters too. Any other is a reordering study."""
 _SECTIONS: dict[str, type[Parameters]] = {
     "Both studies": Parameters,
     "The reordering study": Settings,
+    "The component study": ComponentSettings,
     "The quality-estimation study": QualitySettings,
 }
 
@@ -24,8 +27,9 @@ def format_parameters_page() -> str:
     lines = [_INTRODUCTION]
     for heading, model in _SECTIONS.items():
         lines.append(f"\n## {heading}")
+        inherited = next((base for base in model.__mro__[1:] if base in _SECTIONS.values()), None)
         for name, field in model.model_fields.items():
-            if model is not Parameters and name in Parameters.model_fields:
+            if name in getattr(inherited, "model_fields", ()):
                 continue
             if field.title:
                 lines.append(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from drm_core.components.parser import ParserComponent
+from drm_core.components.constituency_parser import ParserComponent
 from drm_core.experiment.evaluation import Evaluation
 from drm_core.experiment.metrics import MetricSpec
 from drm_core.experiment.model import Variant

@@ -1,13 +1,16 @@
 """The components of the translation pipeline. A new one is registered here."""
 
-from collections.abc import Callable
-from typing import Any
-
+from drm_core.components.aligner import AlignerComponent
+from drm_core.components.base import PipelineComponent
 from drm_core.components.classifier.component import ClassifierComponent
-from drm_core.experiment.model import Component
-from drm_core.systems.translation.pipeline import TranslationPipeline
+from drm_core.components.dependency_parser import DependencyParserComponent
+from drm_core.components.language_model import LanguageModelComponent
+from drm_core.components.training_data import DataComponent
 
-# Each is created from the reference pipeline and the study's settings.
-COMPONENTS: dict[str, Callable[[TranslationPipeline, Any], Component[TranslationPipeline]]] = {
+COMPONENTS: dict[str, type[PipelineComponent]] = {
+    "data": DataComponent,
+    "aligner": AlignerComponent,
+    "language_model": LanguageModelComponent,
+    "parser": DependencyParserComponent,
     "classifier": ClassifierComponent,
 }

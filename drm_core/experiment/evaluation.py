@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from drm_core.statistics.resampling import Scores, resample_scores
 from drm_core.statistics.significance import compute_randomisation_p
 from drm_core.utils.arrays import Array
@@ -29,7 +31,15 @@ class Evaluation(NamedTuple):
     statistics: Any  # an ItemStatistics whose fields may be TaskOutputs
 
 
-def resample_statistics(statistics: ItemStatistics, seed: int, count: int) -> Scores:
+class ExactScores(NamedTuple):
+    """In place of ItemStatistics: scores that have no test items, such as a corpus's size."""
+
+    runs: list[list[float]]  # [variants][replicates]
+
+
+def resample_statistics(statistics: ItemStatistics | ExactScores, seed: int, count: int) -> Scores:
+    if isinstance(statistics, ExactScores):
+        return Scores(np.array(statistics.runs, float))
     scores = resample_scores(statistics.gather(slice(None)), statistics.score, seed, count)
     if hasattr(statistics, "estimate_biases"):
         return scores._replace(biases=statistics.estimate_biases())

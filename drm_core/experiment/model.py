@@ -1,6 +1,6 @@
 """An experiment varies one component of a system, and evaluates both."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -98,17 +98,20 @@ class Experiment[Artifact]:
             if others:
                 raise ValueError(f"The variants have different test sets for {metric}.")
             seed = seeds.setdefault(test_set, self.seed + len(seeds))
-            outputs[metric] = [
-                create_task(
-                    "statistics",
-                    resample_statistics,
-                    statistics=evaluation.statistics,
-                    seed=seed,
-                    count=self.resample_count,
-                )
-                for evaluation in evaluations
-            ]
+            outputs[metric] = [self._plan_resampling(each, seed) for each in evaluations]
         return outputs
+
+    def _plan_resampling(self, evaluation: Evaluation, seed: int) -> TaskOutput:
+        options = {"seed": seed, "count": self.resample_count}
+        return create_task(
+            "statistics", resample_statistics, statistics=evaluation.statistics, **options
+        )
+
+    def plan_scores(self, metric: str, names: Sequence[str]) -> TaskOutput:
+        """Plan the Scores of an extrinsic `metric` for the variants `names` alone."""
+        evaluations = self.system.plan_evaluations({name: self.artifacts[name] for name in names})
+        (evaluation,) = (each for each in evaluations if each.metric == metric)
+        return self._plan_resampling(evaluation, self.seed)
 
     def plan_p_values(self, metric: str, reference: str) -> list[TaskOutput]:
         """Plan each evaluation's randomisation tests against the variant `reference`."""

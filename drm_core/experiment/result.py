@@ -155,6 +155,13 @@ class ExperimentResult:
         columns = ["metric", "first", "second", "difference", "low", "high", "p"]
         return pd.DataFrame(rows, columns=columns)
 
+    def tabulate_runs(self) -> pd.DataFrame:
+        """Return a row for each variant and replicate, with the extrinsic scores."""
+        runs = range(1, self.scores[self.primary[1]].runs.shape[1] + 1)
+        keys = pd.MultiIndex.from_product([self.names, runs], names=["system", "run"])
+        scores = {name: self.scores[name].runs.ravel() for name in self.extrinsic}
+        return keys.to_frame(index=False).assign(**scores)
+
     def scale_scores(self, metric: str) -> Scores:
         """Return the scores of `metric` in the unit of slopes."""
         factor, scores = self.metrics[metric].factor, self.scores[metric]

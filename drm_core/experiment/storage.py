@@ -1,7 +1,7 @@
 """Results in a directory, for another process to read. Nothing is pickled."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -19,20 +19,22 @@ def _encode_results(value: Any) -> Any:
     if isinstance(value, ExperimentResult):
         state = {n: item for n, item in vars(value).items() if n in _FIELDS + _DERIVED_TABLES}
         return {_RESULT_KEY: _encode_results(state)}
-    if isinstance(value, dict):
-        return {name: _encode_results(item) for name, item in value.items()}
-    return value
+    return _map_fields(_encode_results, value)
 
 
 def _decode_results(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    if list(value) != [_RESULT_KEY]:
-        return {name: _decode_results(item) for name, item in value.items()}
+    if not (isinstance(value, dict) and list(value) == [_RESULT_KEY]):
+        return _map_fields(_decode_results, value)
     state = _decode_results(value[_RESULT_KEY])
     result = ExperimentResult(**{name: state.pop(name) for name in _FIELDS})
     vars(result).update(state)
     return result
+
+
+def _map_fields(function: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: function(item) for name, item in value.items()}
+    return value._make(map(function, value)) if hasattr(value, "_make") else value
 
 
 def save_results(results: Mapping[str, Any], directory: Path) -> None:

@@ -28,6 +28,8 @@ FILE_HASHES = {
         "alignment-de-en.txt": "7d679f5278788ad8ba75d51df7e9c0ae47cd2ec0e36e70aa8c4dbb1ffbbb30e0",
         "alignment-en-fr.txt": "c82285c60c0e59734bed7d78e70c3beab3c83233bc23e75148e2520e748a2c17",
     },
+    # The Penn Treebank's sample. A directory's hash is that of its concatenated files.
+    "treebank": {"combined": "f018900543fbff4571439fd5e5ebdae00ba53dfdd6543e48491230d76d0e06a1"},
     "wordnet": {
         "index.adj": "42f58dda2c7cff66eb8fa55ba62e0a873a9b3f43c878e8201108f5dab6dcff28",
         "index.adv": "6f5465ed5758fe9c8a2f7ec17b1300f3aa875756c70ff7cba162f7e71bcf88ea",
@@ -35,6 +37,7 @@ FILE_HASHES = {
         "index.verb": "c7c79b558d787f1e31c6f8b3eeadb8fcbb26a64545ecc1241e21d9b61f95ee8e",
     },
 }
+_DIRECTORY_FILES = {"combined": [f"wsj_{number:04}.mrg" for number in range(1, 200)]}
 
 
 def find_corpus(name: str) -> Path | None:
@@ -45,7 +48,7 @@ def find_corpus(name: str) -> Path | None:
         Path.home() / "nltk_data",
     ]
     for directory in (*(Path(root, "corpora", name) for root in roots), _get_directory(name)):
-        if all((directory / file_name).is_file() for file_name in FILE_HASHES[name]):
+        if all((directory / file_name).exists() for file_name in FILE_HASHES[name]):
             return directory
     return None
 
@@ -106,15 +109,26 @@ def _download_from_mirror(archive_path: Path) -> None:
         _save_corpus(name, contents, MIRROR_URL)
 
 
+def _list_files(entry: str) -> list[str]:
+    return [f"{entry}/{file}" for file in _DIRECTORY_FILES.get(entry, [])] or [entry]
+
+
 def _list_members(names: list[str]) -> set[str]:
-    return {f"{name}/{file_name}" for name in names for file_name in FILE_HASHES[name]}
+    entries = ((name, entry) for name in names for entry in FILE_HASHES[name])
+    return {f"{name}/{file}" for name, entry in entries for file in _list_files(entry)}
 
 
 def _save_corpus(name: str, contents: dict[str, bytes], url: str) -> None:
-    """Check the SHA-256 of every file of a corpus, then write the files that are missing."""
-    files = {file: contents.get(f"{name}/{file}", b"") for file in FILE_HASHES[name]}
-    for file, data in files.items():
-        if hashlib.sha256(data).hexdigest() != (expected := FILE_HASHES[name][file]):
-            raise DownloadError(f"{url} has no {name}/{file} with the SHA-256 {expected}.")
-    for file in files:
-        create_if_missing(_get_directory(name) / file, lambda p: p.write_bytes(files[p.name]))
+    """Check the SHA-256 of every entry of a corpus, then write the entries that are missing."""
+    for entry, expected in FILE_HASHES[name].items():
+        data = b"".join(contents.get(f"{name}/{file}", b"") for file in _list_files(entry))
+        if hashlib.sha256(data).hexdigest() != expected:
+            raise DownloadError(f"{url} has no {name}/{entry} with the SHA-256 {expected}.")
+
+    def write_entry(path: Path) -> None:
+        for file in _list_files(path.name):
+            (path.parent / file).parent.mkdir(exist_ok=True)
+            (path.parent / file).write_bytes(contents[f"{name}/{file}"])
+
+    for entry in FILE_HASHES[name]:
+        create_if_missing(_get_directory(name) / entry, write_entry)

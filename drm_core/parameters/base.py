@@ -42,6 +42,12 @@ def _resolve_file(path: Path) -> Path:
     return resolve_path(path)
 
 
+def _check_exists(path: Path) -> Path:
+    if not resolve_path(path).exists():
+        raise ValueError(f"there is no file or directory {resolve_path(path)}")
+    return resolve_path(path)
+
+
 def _parse_column(column: int | str) -> int | str:
     return int(column) if isinstance(column, str) and column.strip().isdecimal() else column
 
@@ -55,6 +61,7 @@ def _check_encoding(name: str) -> str:
 
 
 File = Annotated[Path, AfterValidator(_resolve_file)]
+FileOrDirectory = Annotated[Path, AfterValidator(_check_exists)]
 Directory = Annotated[Path, AfterValidator(resolve_path)]
 Model = Annotated[str, AfterValidator(_resolve_model)]  # a name or a directory
 Device = Annotated[str, Field(pattern=r"^(cpu|mps|cuda(:\d+)?)$")]

@@ -1,5 +1,6 @@
 """Measuring wall time, CPU time and peak memory."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -61,3 +62,16 @@ def measure_cost(with_children: bool = False) -> Iterator[Cost]:
         finished.set()
         sampler.join()
         cost.wall_s, cost.cpu_s = time.perf_counter() - wall_start, read_cpu_seconds() - cpu_start
+
+
+@contextmanager
+def measure_compilation() -> Iterator[Cost]:
+    """Measure the time that numba spends compiling, or waiting for another process to."""
+    cost = Cost()
+    if "numba" not in sys.modules:  # importing it would slow a task that does not use it
+        yield cost
+        return
+    from numba.core.event import install_timer
+
+    with install_timer("numba:compiler_lock", lambda seconds: setattr(cost, "wall_s", seconds)):
+        yield cost

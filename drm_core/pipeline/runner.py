@@ -2,7 +2,7 @@
 
 import traceback
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from drm_core.pipeline.context import CONTEXT, OUTPUT_DIRECTORY, TaskContext, get_resources
 from drm_core.pipeline.failures import FailedTasksError, TaskError, TaskFailure
-from drm_core.pipeline.profiling import Cost, measure_cost
+from drm_core.pipeline.profiling import Cost, measure_compilation, measure_cost
 from drm_core.pipeline.progress import Progress
 from drm_core.pipeline.resources import (
     DEFAULT_RESOURCES,
@@ -63,8 +63,8 @@ def run_task(
 
     log_file = store.get_unfinished_log(key)
     context = TaskContext(log_file, resources, create_environment(resources.cores, gpu_ids))
-    with measure_cost() as cost, limit_threads():
-        if not store.has(key):
+    with measure_cost() as cost, measure_compilation() as compilation, limit_threads():
+        if is_new := not store.has(key):
             store.unfinished_directory.mkdir(parents=True, exist_ok=True)
             log_file.unlink(missing_ok=True)
             try:
@@ -76,6 +76,8 @@ def run_task(
                     traceback.print_exc(file=log)
                 raise TaskError(f"{type(error).__name__}: {error}") from error
             release_free_memory()
+    if is_new:
+        store.save_seconds(key, cost.cpu_s * max(1 - compilation.wall_s / cost.wall_s, 0))
     return cost
 
 
@@ -232,6 +234,11 @@ class Runner:
     def list_used_keys(self) -> list[str]:
         """Return the keys of all that was requested, and of every task that it depends on."""
         return sorted(_collect_tasks(self.requested_tasks.values(), lambda _: True))
+
+    def sum_seconds(self, outputs: Iterable[TaskOutput], stages: Collection[str]) -> float:
+        """Return the CPU seconds that `outputs` took in `stages`, whenever they were computed."""
+        tasks = _collect_tasks((output.task for output in outputs), lambda _: True)
+        return sum(self.store.load_seconds(key) for key, t in tasks.items() if t.stage in stages)
 
     def count_tasks(self, outputs: Iterable[TaskOutput]) -> pd.DataFrame:
         """Count each stage's `cached` and `missing` tasks. Computes and writes nothing."""

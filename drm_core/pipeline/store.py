@@ -1,6 +1,7 @@
 """The cache: a directory for each result, holding JSON, .npy, Parquet and raw files; no pickles."""
 
 import json
+import math
 import shutil
 import zlib
 from contextlib import suppress
@@ -12,7 +13,7 @@ from drm_core.utils.serialisation import read_value, write_value
 from drm_core.utils.temporary import create_temporary_directory
 
 FORMAT = "v2"
-_MANIFEST = "manifest.json"
+_MANIFEST, _SECONDS = "manifest.json", "cpu-seconds.txt"
 # Reserved fields, which load as the Path of the entry's output directory and of its log.
 DIRECTORY_FIELD, LOG_FIELD = "<directory>", "<log>"
 _PATH_FIELDS = {DIRECTORY_FIELD: "directory", LOG_FIELD: "log.txt"}
@@ -65,6 +66,17 @@ class Store:
             except OSError:
                 if not self.has(key):  # else another run has just stored the same result
                     raise
+
+    def save_seconds(self, key: str, seconds: float) -> None:
+        """Record an entry's CPU time, without compilation. It is no part of the checksum."""
+        (self.directory / key / _SECONDS).write_text(str(seconds))
+
+    def load_seconds(self, key: str) -> float:
+        """Return NaN if the time was not recorded, as when the run was killed just then."""
+        try:
+            return float((self.directory / key / _SECONDS).read_text())
+        except OSError, ValueError:
+            return math.nan
 
     def load(self, key: str, fields: tuple[str, ...] = ()) -> Any:
         """A result, or only the part of it that `fields` lead to. Arrays are memory-mapped."""

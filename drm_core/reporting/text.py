@@ -10,6 +10,7 @@ NO_MATH = "tex2jax_ignore mathjax_ignore"
 NOTEBOOK_ONLY = "notebook-only"
 _STYLES = {
     "text": "",
+    "heading": "",
     "note": "opacity: .75; font-size: .9em",
     "answer": "font-size: 1.15em; border-left: 4px solid #0173b2; padding-left: .8em",
 }
@@ -32,14 +33,19 @@ class Paragraphs:
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         texts = [text for text in self.texts if text]
-        opening = f'<p class="{self.kind} {NO_MATH}" style="{_STYLES[self.kind]}">'
-        html = "".join(f"{opening}{format_html_text(text)}</p>" for text in texts)
+        tag = "h2" if self.kind == "heading" else "p"
+        opening = f'<{tag} class="{self.kind} {NO_MATH}" style="{_STYLES[self.kind]}">'
+        html = "".join(f"{opening}{format_html_text(text)}</{tag}>" for text in texts)
         return {"text/html": html}, {NOTEBOOK_ONLY: not self.in_report}
 
 
 def show_text(*paragraphs: str, in_report: bool = True) -> Paragraphs:
     """Plain text, never markup. Empty paragraphs are skipped."""
     return Paragraphs(paragraphs, "text", in_report)
+
+
+def show_heading(text: str) -> Paragraphs:
+    return Paragraphs((text,), "heading")
 
 
 def show_note(*paragraphs: str, in_report: bool = True) -> Paragraphs:

@@ -336,6 +336,14 @@ class Effects:
         return pd.DataFrame(rows, columns=[*columns, "p", "p_holm"])
 
 
+def compare_predictors(
+    effects: Effects, first: str, second: str, y: str
+) -> tuple[list[float], Estimate]:
+    """Return the |r| of two intrinsic metrics with `y`, and the first minus the second."""
+    sizes = [np.sqrt(max(effects.fit_line(x, y).r_squared, 0)) for x in (first, second)]
+    return sizes, compare_correlations(effects.select_sample(first, second, y))
+
+
 def estimate_residuals(intrinsic: Scores, extrinsic: Scores, fitted: Array) -> list[Estimate]:
     """Estimate each system's extrinsic score minus the line's prediction for it.
 

@@ -26,6 +26,8 @@ MIN_RUN_COUNT, MIN_TEST_SIZE = 3, 10  # below these, an estimated variance is un
 _MAX_FACTOR = 10_000  # of the measured design's size
 _MAX_NONCENTRALITY = 100
 
+_MAX_TEST_SIZE = 10**9
+
 
 class Design(NamedTuple):
     run_count: int  # of each system; 1 if the variance between runs is unknown
@@ -109,3 +111,19 @@ def fit_noise_model(scores: Scores, groups: Array) -> NoiseModel | None:
     return NoiseModel(
         float(segment_variance), run_variance, residual_variance, Design(run_count, test_size)
     )
+
+
+def choose_test_size(pilot: Scores, half_width: float) -> int:
+    """Return the pilot's size, doubled until the choice of segments adds at most `half_width` to
+    the 95 % interval of its two systems' difference. The difference itself plays no part.
+    """
+    noise = compute_segment_noise(pilot)
+    assert noise is not None, "the pilot has segments"
+    pilot_width, size = 1.96 * np.std(noise[:, 0] - noise[:, -1]), pilot.segment_count
+    # With no noise at all, the pilot may only have missed the rare segments that differ.
+    while (
+        size < _MAX_TEST_SIZE
+        and not 0 < pilot_width * np.sqrt(pilot.segment_count / size) <= half_width
+    ):
+        size *= 2
+    return size

@@ -51,7 +51,7 @@ class Scores(NamedTuple):
     def join(cls, parts: list[Scores]) -> Scores:
         """Concatenate the systems of `parts`, which were resampled with the same seed."""
         *fields, biases = zip(*parts, strict=True)
-        arrays = (np.concatenate(field, axis=-2) for field in fields[:3])
+        arrays = (None if f[0] is None else np.concatenate(f, axis=-2) for f in fields[:3])
         joined_biases = None if biases[0] is None else np.concatenate(biases)
         return cls._make((*arrays, *parts[0][3:-1], joined_biases))
 

@@ -50,7 +50,13 @@ class BaseStudy(ABC):
             item
             for name, value in self.parameters.items()
             if name not in MACHINE_PARAMETERS
-            for item in (value if isinstance(value, list) else [value])
+            for item in (
+                value.values()
+                if isinstance(value, dict)
+                else value
+                if isinstance(value, list)
+                else [value]
+            )
         ]
         paths = [Path(value) for value in [self.origin, *values] if isinstance(value, str | Path)]
         return [path for path in paths if path.is_absolute()]

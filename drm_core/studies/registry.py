@@ -14,6 +14,8 @@ def select_study_type(values: Mapping[str, Any]) -> type[BaseStudy]:
         return drm_core.ResultsTable
     if "runs" in values:
         return drm_core.RunComparison
+    if "components" in values:
+        return drm_core.ComponentStudy
     if drm_core.QualitySettings.is_meant_by(values):
         return drm_core.QualityStudy
     return drm_core.Study

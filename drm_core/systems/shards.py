@@ -1,6 +1,6 @@
 """Plan the tokenising and dependency parsing of text, with one task for each shard."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -52,16 +52,27 @@ def plan_parsing(
 ) -> list[TaskOutput]:
     """Plan a tree table for each shard of `plan_tokenisation`, with `locate_parser`'s parser."""
     module, model = parser
+    device = device if module is stanza_parser else "cpu"
+    return plan_shards(
+        module.parse, shards, max_length, model=model, language=language, device=device
+    )
+
+
+def plan_shards(
+    parse: Callable[..., Any],
+    shards: Sequence[TaskOutput | list[str]],
+    max_length: int,
+    **options: Any,
+) -> list[TaskOutput]:
+    """Plan `parse(lines, first_line, max_length, **options)` for each shard."""
     return [
         create_task(
             "parsing",
-            module.parse,
+            parse,
             lines=shard,
             first_line=index * SHARD_LINES,
             max_length=max_length,
-            model=model,
-            language=language,
-            device=device if module is stanza_parser else "cpu",
+            **options,
         )
         for index, shard in enumerate(shards)
     ]

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from drm_core.components.base import PipelineComponent
 from drm_core.components.classifier import user
 from drm_core.components.classifier.built_in import RICH_SPECS, Control, plan_control, plan_maxent
 from drm_core.components.classifier.neural import plan_encoder_trial, plan_neural
@@ -22,6 +23,7 @@ from drm_core.nlp.reordering.curve import (
     CURVE,
     CURVE_CONSTANT,
     CURVE_ORACLE,
+    CURVE_STRONGEST,
     CURVE_TOP,
     create_curve_specs,
 )
@@ -45,8 +47,17 @@ _METRICS = {
 AddedClassifiers = Mapping[str, Mapping[int, ClassifierPlan]]  # by name and replicate's seed
 
 
-class ClassifierComponent:
+class ClassifierComponent(PipelineComponent):
     terms = Terms("classifier", "classifiers", group="pair type")
+    description = (
+        "A reordering classifier predicts whether two source words swap their order in the "
+        "translation, and its accuracy is the percentage of word pairs that it gets right. "
+        "`curve-1` to `curve-10` learn from more and more sentences. `curve-constant` knows "
+        "nothing, and `curve-oracle` reads the answer from the reference translation."
+    )
+    precision = 0.15
+    stages = ("classifiers", "encoding", "neural classifier")
+    weak, candidates, oracle = next(iter(CURVE)), [CURVE_STRONGEST], CURVE_ORACLE
     metrics: Mapping[str, MetricSpec] = _METRICS
 
     def __init__(
@@ -56,18 +67,19 @@ class ClassifierComponent:
         added: AddedClassifiers | None = None,
     ) -> None:
         """`added` holds the classifiers that were given in Python."""
-        self._pipeline, self._settings, self._added = pipeline, settings, added or {}
+        super().__init__(pipeline, settings)
+        self._added = added or {}
 
     @cached_property
     def _specs(self) -> dict[str, list[ClassifierSpec]]:
         """The maxEnt classifiers. The curve depends on the number of lines, and on no result."""
-        curve = create_curve_specs(len(self._pipeline.inputs.lines["train"].source))
+        curve = create_curve_specs(len(self.reference.inputs.lines["train"].source))
         return {name: [spec] for name, spec in TABLE_4.items()} | curve | {RICH: RICH_SPECS}
 
     @cached_property
     def catalogue(self) -> dict[str, Variant[TranslationPipeline]]:
         """Every variant that `systems` may name, in the order of the tables."""
-        pipeline, settings, variants = self._pipeline, self._settings, {}
+        pipeline, settings, variants = self.reference, self.settings, {}
 
         def add_variant(
             name: str, kind: str, pair_type: str, plan: Callable[[int], Any], role: str = CONTROL
@@ -86,7 +98,6 @@ class ClassifierComponent:
             pair_type = "+".join(spec.pair_type for spec in control.specs)
             add_variant(name, kind, pair_type, partial(plan_control, pipeline, control))
 
-        variants[BASELINE] = Variant(BASELINE, lambda _: pipeline, CONTROL, "", BASELINE)
         # The paper's classifiers are all close to their best, so their slope is their top slope.
         for name, spec in TABLE_4.items():
             add_maxent(name, PAPER, spec.pair_type, TOP)
@@ -114,15 +125,15 @@ class ClassifierComponent:
             add_variant(name, EXTRA, pair_type, plans.__getitem__)
         return variants
 
-    def list_variants(self) -> list[Variant[TranslationPipeline]]:
-        names = self._settings.select_systems(list(self.catalogue)) | self._added.keys()
+    def list_alternatives(self) -> list[Variant[TranslationPipeline]]:
+        names = self.settings.select_systems([BASELINE, *self.catalogue]) | self._added.keys()
         if not names:
             raise InputError("`systems` is empty. Name at least one system, or set it to null.")
-        return [each for name, each in self.catalogue.items() if name in {BASELINE, *names}]
+        return [each for name, each in self.catalogue.items() if name in names]
 
-    def check_classifiers(self, runner: Runner, pipelines: Pipelines) -> None:
+    def check_inputs(self, runner: Runner, pipelines: Pipelines) -> None:
         """Try the settings' unfitted classifiers among `pipelines` on a sample."""
-        settings, trials = self._settings, []
+        settings, trials = self.settings, []
         estimators = settings.list_estimators()
         for name, pipeline in pipelines.items():
             if name in self._added or not pipeline.classifiers:
@@ -160,7 +171,7 @@ class ClassifierComponent:
 
     def plan_evaluations(self, artifacts: Pipelines) -> list[Evaluation]:
         scores: dict[str, Any] = self.plan_scores(artifacts)
-        test_set = self._pipeline.inputs.corpus.task.key
+        test_set = self.reference.inputs.corpus.task.key
         return [
             Evaluation(name, [*scores], test_set, ClassifierStatistics([*scores.values()], name))
             for name in self.metrics

@@ -3,7 +3,6 @@
 import hashlib
 
 from drm_core.components.classifier.built_in import RICH_SPECS, plan_maxent
-from drm_core.io.limits import MAX_TOKENS
 from drm_core.nlp.reordering.neural.classifier import predict_neural_swaps, train_neural_classifier
 from drm_core.nlp.reordering.neural.encoder import encode_sentences, locate_encoder
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
@@ -42,7 +41,7 @@ def _plan_encoding(pipeline: TranslationPipeline, name: str) -> dict[str, list[T
                 "encoding",
                 encode_sentences,
                 lines=shard,
-                max_length=settings.max_length if origin == "train" else MAX_TOKENS,
+                max_length=settings.get_max_length(origin),
                 encoder=encoder,
                 device=settings.device,
             )

@@ -1,7 +1,6 @@
-"""Word alignment with sil-thot, symmetrised by grow-diag-final-and."""
+"""Word alignment with sil-thot, in each direction and then symmetrised."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import thot.alignment as models
@@ -15,24 +14,32 @@ from drm_core.utils.seeds import create_rng
 ITERATION_SCALE = 2500
 
 
-class Alignments(NamedTuple):
-    """For each predicted word, the position of its given word from 1, or 0 if unaligned."""
-
-    train: Ragged
-    tune: Ragged
-    test: Ragged
+# Each model is initialised from the one before it, with Moses's iteration counts for GIZA++.
+_IBM_SCHEDULE = {
+    "hmm": (models.HmmAlignmentModel, 5),
+    "ibm3": (models.Ibm3AlignmentModel, 3),
+    "ibm4": (models.Ibm4AlignmentModel, 3),
+}
+_EM_ITERATIONS = 5  # of IBM-1 and of fast_align
 
 
 def align_direction(
-    given: list[Ragged], predicted: list[Ragged], name: str, seed: int
-) -> Alignments:
-    """Train on the first of the three splits alone, then align them all."""
-    train = _train_eflomal if name == "eflomal" else _train_ibm4
-    model = train(given[0], predicted[0], int(create_rng(seed, "alignment").integers(2**31)))
-    splits = [_decode_alignments(model, *sides) for sides in zip(given, predicted, strict=True)]
+    given: dict[str, Ragged], predicted: dict[str, Ragged], name: str, seed: int
+) -> dict[str, Ragged]:
+    """Train on the split "train" alone, then align every split.
+
+    A row has, for each predicted word, the position of its given word from 1, or 0 if unaligned.
+    """
+    if name == "eflomal":
+        seed = int(create_rng(seed, "alignment").integers(2**31))
+        model = _train_eflomal(given["train"], predicted["train"], seed)
+    else:
+        model = _train_by_em(given["train"], predicted["train"], name)
+    splits = {split: _decode_alignments(model, given[split], predicted[split]) for split in given}
     if name == "eflomal":  # its training has sampled these already
-        splits[0] = (model.get_training_alignment(n)[1].to_list() for n in range(given[0].size))
-    return Alignments(*(Ragged.from_rows(list(rows), np.uint8) for rows in splits))
+        indices = range(given["train"].size)
+        splits["train"] = (model.get_training_alignment(n)[1].to_list() for n in indices)
+    return {split: Ragged.from_rows(list(rows), np.uint8) for split, rows in splits.items()}
 
 
 def _format_tokens(sentences: Ragged) -> Iterator[list[str]]:
@@ -55,13 +62,16 @@ def _train_eflomal(given: Ragged, predicted: Ragged, seed: int) -> models.Alignm
     return _run_iterations(model, 2 * initial_count + fertility_count)
 
 
-def _train_ibm4(given: Ragged, predicted: Ragged, seed: int) -> models.AlignmentModel:
-    """Moses's schedule for GIZA++. EM needs no seed."""
-    ibm1 = models.Ibm1AlignmentModel()
-    _add_pairs(ibm1, given, predicted)
-    hmm = models.HmmAlignmentModel(_run_iterations(ibm1, 5))
-    ibm3 = models.Ibm3AlignmentModel(_run_iterations(hmm, 5))
-    return _run_iterations(models.Ibm4AlignmentModel(_run_iterations(ibm3, 3)), 3)
+def _train_by_em(given: Ragged, predicted: Ragged, name: str) -> models.AlignmentModel:
+    model = models.FastAlignModel() if name == "fast_align" else models.Ibm1AlignmentModel()
+    _add_pairs(model, given, predicted)
+    _run_iterations(model, _EM_ITERATIONS)
+    if name in _IBM_SCHEDULE:
+        for stage, (model_type, iteration_count) in _IBM_SCHEDULE.items():
+            model = _run_iterations(model_type(model), iteration_count)
+            if stage == name:
+                break
+    return model
 
 
 def _run_iterations[Model: models.AlignmentModel](model: Model, iterations: int) -> Model:
@@ -79,15 +89,17 @@ def _decode_alignments(
         yield model.get_best_alignment(*pair)[1].to_list()
 
 
-def symmetrise_links(forward: Ragged, backward: Ragged) -> Ragged:
+def symmetrise_links(
+    forward: Ragged, backward: Ragged, method: str = "grow-diag-final-and"
+) -> Ragged:
     """Return each pair's links [source position, target position], from both directions."""
-    links = []
+    links, combine = [], getattr(WordAlignmentMatrix, method.replace("-", "_"))
     for forward_row, backward_row in zip(forward.rows(), backward.rows(), strict=True):
         matrix = WordAlignmentMatrix(len(backward_row), len(forward_row))
         matrix.put_list(forward_row.tolist())
         backward_matrix = WordAlignmentMatrix(len(forward_row), len(backward_row))
         backward_matrix.put_list(backward_row.tolist())
         backward_matrix.transpose()
-        matrix.grow_diag_final_and(backward_matrix)
+        combine(matrix, backward_matrix)
         links.append(np.argwhere(matrix.to_numpy()).astype(np.uint8, order="C"))
     return Ragged.stack(links)

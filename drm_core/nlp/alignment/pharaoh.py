@@ -36,11 +36,11 @@ def read_alignment(
                     "If a word contains a no-break space, or one in `trees` a space, write it "
                     "without one in all files."
                 )
-        rows.append(_parse_links(lines[number], lengths, f"{path}, line {number + 1}"))
+        rows.append(parse_links(lines[number], lengths, f"{path}, line {number + 1}"))
     return Ragged.from_rows(rows, np.dtype((np.uint8, 2)))
 
 
-def _parse_links(line: str, lengths: list[int], location: str) -> list[tuple[int, int]]:
+def parse_links(line: str, lengths: list[int], location: str) -> list[tuple[int, int]]:
     links = set()
     for text in line.split():
         link = _LINK.fullmatch(text)

@@ -17,19 +17,18 @@ def gather_references(
     return [decode_tokens(test.target, words), *extra_sets]
 
 
-def add_lm_text(
-    target: Ragged,
+def encode_lm_text(
     words: list[str],
     shards: list[list[str]],
     language: str,
     tune: Ragged,
     references: list[list[str]],
 ) -> dict[str, Ragged | list[str] | int]:
-    """Append the lines of `shards` to `target`, except tuning and test references."""
+    """Encode the lines of `shards`, except tuning and test references."""
     held_out = {*decode_tokens(tune, words), *chain(*references)}
     lines = [lowercase_text(line, language) for line in chain(*shards) if line]
     added_lines = [line for line in lines if line not in held_out]
     vocabulary = Vocabulary(words)
-    text = Ragged.join([target, vocabulary.encode_lines(added_lines)])
+    text = vocabulary.encode_lines(added_lines)
     counts = {"added": len(added_lines), "held_out": len(lines) - len(added_lines)}
     return {"text": text, "words": vocabulary.words, **counts}

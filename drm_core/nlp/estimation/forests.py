@@ -19,7 +19,6 @@ from drm_core.nlp.syntax.constituency.heads import (
 from drm_core.nlp.syntax.constituency.parseval import count_brackets
 from drm_core.nlp.syntax.dependency.trees import ROOT
 from drm_core.utils.arrays import Array
-from drm_core.utils.seeds import create_rng
 
 _PLACEHOLDER = "_"  # replaces every word in a tree without words
 
@@ -75,13 +74,3 @@ def format_tree_tables(
 
 def index_tree_tables(tables: list[pd.DataFrame], sentences: list[str], with_words: bool) -> Forest:
     return index_trees(format_tree_tables(tables, sentences, with_words))
-
-
-def randomise_tree_tables(tables: list[pd.DataFrame], side: str, seed: int) -> pd.DataFrame:
-    """Visit each sentence's words in random order, attaching each to a random visited word."""
-    table, rng = pd.concat(tables, ignore_index=True), create_rng(seed, f"random trees of {side}")
-    heads = table["head"].to_numpy(copy=True)
-    for rows in table.groupby("line").indices.values():
-        order = rng.permutation(len(rows))
-        heads[rows[order]] = [ROOT, *order[rng.integers(range(1, len(rows))).astype(int)]]
-    return table.assign(head=heads, relation=rng.choice(sorted(set(table["relation"])), len(table)))

@@ -15,6 +15,7 @@ class TrainedLanguageModel(NamedTuple):
     model: LanguageModel
     ngram_counts: list[int]
     fallback_orders: list[int]  # orders with too few n-grams to estimate discounts
+    vocabulary_size: int  # the words that it can predict, with END and UNKNOWN
 
 
 class _NgramCounts(NamedTuple):
@@ -26,18 +27,28 @@ class _NgramCounts(NamedTuple):
     occurrences: Array
 
 
-def train_language_model(sentences: Ragged, order: int) -> TrainedLanguageModel:
-    orders, fallback_orders = estimate_ngrams(sentences, order)
+def train_language_model(
+    sentences: Ragged, order: int, vocabulary_size: int = 0
+) -> TrainedLanguageModel:
+    orders, fallback_orders = estimate_ngrams(sentences, order, vocabulary_size)
     model = build_model(orders, int(orders[0].words.max()) + 1)
-    return TrainedLanguageModel(model, [len(ngrams.words) for ngrams in orders], fallback_orders)
+    counts = [len(ngrams.words) for ngrams in orders]
+    return TrainedLanguageModel(model, counts, fallback_orders, max(counts[0] - 1, vocabulary_size))
 
 
-def estimate_ngrams(sentences: Ragged, order: int) -> tuple[list[Ngrams], list[int]]:
-    """Return the n-grams of each order, and the orders that use FALLBACK_DISCOUNTS."""
+def estimate_ngrams(
+    sentences: Ragged, order: int, vocabulary_size: int = 0
+) -> tuple[list[Ngrams], list[int]]:
+    """Return the n-grams of each order, and the orders that use FALLBACK_DISCOUNTS.
+
+    With a larger `vocabulary_size` than the text's, each unseen word has UNKNOWN's probability and
+    all sum to 1, as with lmplz's --vocab_pad. Models of different texts are then comparable.
+    """
     levels = _count_ngrams(sentences, order)
     orders: list[Ngrams] = []
     fallback_orders = []
-    lower_probs = np.array([1 / (len(levels[0].words) - 1)])  # uniform over all words but BEGIN
+    # Uniform over all words but BEGIN.
+    lower_probs = np.array([1 / max(len(levels[0].words) - 1, vocabulary_size)])
     for length, level in enumerate(levels, 1):
         counts = _compute_adjusted_counts(level, levels[length] if length < order else None)
         discounts = _estimate_discounts(counts)

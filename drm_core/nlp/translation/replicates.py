@@ -90,8 +90,11 @@ def translate_sentences(
     pairs: dict[str, Ragged | None],
     weights: list[Array],
     pop_limit: int,
+    rows: Array | None = None,
 ) -> dict[str, Ragged]:
-    """Map each run's number to its translations of `source`, all from one search."""
-    translations = iterate_translations(model, source, [*pairs.values()], weights, pop_limit)
+    """Map each run's number to its translations of `source`, or of its `rows`, from one search."""
+    rows = np.arange(source.size) if rows is None else rows
+    selected = [each.take(rows) if each else None for each in pairs.values()]
+    translations = iterate_translations(model, source.take(rows), selected, weights, pop_limit)
     words = ([best.words.values for best in sentence] for sentence in translations)
     return dict(zip(pairs, map(Ragged.stack, zip(*words, strict=True)), strict=True))

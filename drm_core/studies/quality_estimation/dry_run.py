@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from drm_core.components.parser import list_train_sizes
+from drm_core.components.constituency_parser import list_train_sizes
 from drm_core.nlp.estimation.catalogue import SIDES
 from drm_core.nlp.syntax.constituency.treebank import read_treebank, split_treebank
 from drm_core.systems.quality_estimation.inputs import QualityInputs

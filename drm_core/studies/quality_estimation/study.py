@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from drm_core.components.constituency_parser import ParserComponent
 from drm_core.components.evidence import EvidenceComponent
-from drm_core.components.parser import ParserComponent
 from drm_core.experiment.model import Experiment, list_replicates
 from drm_core.experiment.result import ExperimentResult, concatenate_tables
 from drm_core.io.tables import format_csv

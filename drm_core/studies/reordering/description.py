@@ -17,6 +17,13 @@ _DECODERS = {
     "hiero": "hierarchical phrase-based system [@chiang2005]",
     "phrase": "phrase-based system [@koehn2003] with lexicalised reordering",
 }
+_ALIGNERS = {
+    "ibm1": "IBM model 1",
+    "fast_align": "fast_align",
+    "hmm": "the HMM model",
+    "ibm4": "IBM model 4",
+    "eflomal": "eflomal [@ostling2016]",
+}
 _TERMS = {
     "Pair type": "A classifier judges pairs of source words from a dependency tree. A head-dep "
     "(`hd`) pair is a word and one of its dependents. A dep-dep (`dd`) pair is two dependents of "
@@ -124,37 +131,22 @@ def _describe_range(headline: ExperimentResult) -> str:
     return f"the {count} classifiers with the most data, a range that was fixed beforehand"
 
 
-def describe_methods(
-    settings: Settings, corpus: Corpus, result: ExperimentResult, families: Families, search: str
-) -> str:
-    """A paragraph for a paper. It cites references.bib. `search` is from `describe_search`."""
-    parser = {"spacy": "spaCy", "stanza": "Stanza [@qi2020]"}[settings.parser]
-    aligner = {"eflomal": "eflomal [@ostling2016]", "ibm4": "IBM model 4"}[settings.aligner]
+def describe_aligner(settings: Settings) -> str:
+    return f"{_ALIGNERS[settings.aligner]}, symmetrised by {settings.symmetrisation}"
+
+
+def describe_corpus(settings: Settings, corpus: Corpus) -> list[str]:
     data_name = "a synthetic corpus" if settings.corpus == "demo" else format_data_name(settings)
-    decoder = _DECODERS.get(settings.decoder, f"{settings.decoder} system")
-    classifiers = []
-    if curve := families.get(BOTH_PAIR_TYPES):
-        classifiers.append(
-            f"a learning curve of {len(curve.effects.systems)} maximum-entropy classifiers, which "
-            "differ in their amount of training data"
-        )
-    if result.has_variants(TABLE_4):
-        classifiers.append("the 18 classifiers of the original study")
-    sentences = [
-        "We used drm [@drm] to measure how the accuracy of a dependency-based reordering "
-        "classifier [@kazemi2017] affects translation quality.",
+    return [
         f"The data ({data_name}) had {corpus.train.source.size:,} training, "
         f"{corpus.tune.source.size:,} tuning and {corpus.test.source.size:,} test sentence pairs, "
         "and no tuning or test source sentence occurred in training.",
-        (f"We parsed with {parser}" if settings.has_parser else "Source trees were supplied")
-        + (
-            ", and word alignments were supplied."
-            if settings.alignment
-            else f", and words were aligned with {aligner}."
-        ),
-        f"Each classifier joined a {decoder} with a {settings.lm_order}-gram "
-        "language model as additional features.",
-        *([f"We trained {', and '.join(classifiers)}."] if classifiers else []),
+    ]
+
+
+def describe_tuning(settings: Settings, search: str) -> list[str]:
+    """Describe tuning, scoring and the intervals. `search` is from `describe_search`."""
+    return [
         f"Each system's weights were tuned {_format_run_count(settings.tuning_runs)} with batch "
         "MIRA [@cherry2012]"
         + (
@@ -172,6 +164,38 @@ def describe_methods(
             if settings.tuning_runs > 1
             else ", and do not cover the noise of tuning."
         ),
+    ]
+
+
+def describe_methods(
+    settings: Settings, corpus: Corpus, result: ExperimentResult, families: Families, search: str
+) -> str:
+    """A paragraph for a paper. It cites references.bib. `search` is from `describe_search`."""
+    parser = {"spacy": "spaCy", "stanza": "Stanza [@qi2020]"}[settings.parser]
+    aligner = describe_aligner(settings)
+    decoder = _DECODERS.get(settings.decoder, f"{settings.decoder} system")
+    classifiers = []
+    if curve := families.get(BOTH_PAIR_TYPES):
+        classifiers.append(
+            f"a learning curve of {len(curve.effects.systems)} maximum-entropy classifiers, which "
+            "differ in their amount of training data"
+        )
+    if result.has_variants(TABLE_4):
+        classifiers.append("the 18 classifiers of the original study")
+    sentences = [
+        "We used drm [@drm] to measure how the accuracy of a dependency-based reordering "
+        "classifier [@kazemi2017] affects translation quality.",
+        *describe_corpus(settings, corpus),
+        (f"We parsed with {parser}" if settings.has_parser else "Source trees were supplied")
+        + (
+            ", and word alignments were supplied."
+            if settings.alignment
+            else f", and words were aligned with {aligner}."
+        ),
+        f"Each classifier joined a {decoder} with a {settings.lm_order}-gram "
+        "language model as additional features.",
+        *([f"We trained {', and '.join(classifiers)}."] if classifiers else []),
+        *describe_tuning(settings, search),
     ]
     if headline := next(iter(families.values()), None):
         sentences.append(

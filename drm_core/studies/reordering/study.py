@@ -23,7 +23,6 @@ from drm_core.components.classifier.component import (
 )
 from drm_core.components.classifier.neural import hash_encoder
 from drm_core.components.classifier.settings import NEURAL, check_system_name
-from drm_core.components.registry import COMPONENTS
 from drm_core.experiment.model import Experiment, list_replicates
 from drm_core.experiment.result import CONTROL, ExperimentResult
 from drm_core.nlp.corpus.splitting import SPLITS, Corpus
@@ -111,12 +110,12 @@ class Study(BaseStudy):
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
+        if values.get("components"):
+            raise InputError(
+                "`components` makes this the component study. Open it with ComponentStudy, or in "
+                "components.ipynb."
+            )
         return cls(Settings.from_values(values))
-
-    def run_experiment(self, component: str) -> ExperimentResult:
-        """Vary the registered `component` of this study's pipeline."""
-        varied = COMPONENTS[component](self.pipeline, self.settings)
-        return replace(self.experiment, component=varied).run(self.runner)
 
     # The systems
 
@@ -171,7 +170,7 @@ class Study(BaseStudy):
         return Study(self.settings, self._added | {name: dict.fromkeys(self._seeds, plan)})
 
     def _check_addition(self, name: str, pair_types: list[str]) -> None:
-        if name in self.component.catalogue:
+        if name in (BASELINE, *self.component.catalogue):
             raise InputError(f"The name {name!r} is taken.")
         check_system_name(name)
         if not PAIR_TYPES.keys() >= set(pair_types):
@@ -250,7 +249,7 @@ class Study(BaseStudy):
                 f"The test set has {size} sentence pair(s), but an interval needs at least "
                 f"{MIN_TEST_SENTENCES}. Give a larger corpus, `test_size` or `test_source`."
             )
-        self.component.check_classifiers(self.runner, self.experiment.artifacts)
+        self.component.check_inputs(self.runner, self.experiment.artifacts)
 
     def compute(self) -> None:
         """Train and score the classifiers, print their accuracy, then tune and translate."""
@@ -260,12 +259,13 @@ class Study(BaseStudy):
             # The model comes first: its long, single tasks then run beside the parser's shards.
             model = [field for field in self.pipeline.model if isinstance(field, TaskOutput)]
             scores = self.component.plan_scores(pipelines).values()
-            self._compute_outputs([*model, *chain(*scores)])
+            self.compute_outputs([*model, *chain(*scores)])
             sentences = findings.describe_classifiers(self.orientations, self.classifiers)
             print(*sentences, sep="\n", flush=True)
-        self._compute_outputs(_plan_report_outputs(self.experiment))
+        self.compute_outputs(_plan_report_outputs(self.experiment))
 
-    def _compute_outputs(self, outputs: list[TaskOutput]) -> None:
+    def compute_outputs(self, outputs: list[TaskOutput]) -> None:
+        """Compute tasks of this study's corpus, with an estimate of the time left."""
         if missing := self.runner.find_missing(output.task for output in outputs):
             seconds = estimate_stage_seconds(self.settings, self.corpus, missing.values())
             self.runner.compute(outputs, seconds)
@@ -277,11 +277,13 @@ class Study(BaseStudy):
 
         return dry_run.describe_plan(self.inputs, self.runner, self.names, plan_outputs)
 
-    def _hash_resources(self) -> dict[str, str]:
+    def hash_resources(self, with_parser: bool = True) -> dict[str, str]:
         """Map the data that no parameter names as a file to its SHA-256."""
         inputs, digests = self.inputs, {}
         if self.settings.corpus:
             digests[f"corpus: {self.settings.corpus}"] = self.hash_inputs()["corpus"]
+        if not with_parser:
+            return digests
         if inputs.given_trees.keys() != inputs.lines.keys():
             digests[f"parser model: {inputs.parser[1].value.name}"] = inputs.parser[1].identity
         if (encoder := self.settings.encoder) and self.has_systems([NEURAL]):
@@ -326,7 +328,7 @@ class Study(BaseStudy):
             paper=KAZEMI,
             tables=tables | (self.paper.rank_tables if has_paper else {}),
             columns=COLUMNS,
-            provenance=describe_provenance(self.parameters, self._hash_resources()),
+            provenance=describe_provenance(self.parameters, self.hash_resources()),
             notebooks=notebooks,
             results=results,
         )

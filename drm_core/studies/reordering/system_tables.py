@@ -22,11 +22,9 @@ _ALL_INTRINSIC = [*PAPER_METRICS, "balanced_accuracy", "mcc", "auc", "log_loss",
 
 
 def build_run_table(result: ExperimentResult, classifiers: pd.DataFrame) -> pd.DataFrame:
-    runs = range(1, result.scores["bleu"].runs.shape[1] + 1)
-    keys = pd.MultiIndex.from_product([result.names, runs], names=["system", "run"])
-    table = keys.to_frame(index=False).merge(classifiers, on="system", how="left")
+    table = result.tabulate_runs().merge(classifiers, on="system", how="left")
     metrics = [*PAPER_METRICS, *result.extrinsic]
-    scores = {name: each.runs.ravel() for name, each in result.scores.items()}
+    scores = {name: result.scores[name].runs.ravel() for name in result.intrinsic}
     columns = ["system", "pair_type", "features", "fraction", "run", *metrics, "kind"]
     return table.assign(**scores).fillna({"kind": BASELINE})[columns]
 

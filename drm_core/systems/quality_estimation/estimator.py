@@ -14,6 +14,7 @@ from drm_core.nlp.estimation.catalogue import MEAN, RANDOM, RANDOM_NO_WORDS, SID
 from drm_core.nlp.estimation.regression import fit_line, fit_system
 from drm_core.nlp.estimation.scores import PredictionStatistics
 from drm_core.nlp.syntax.dependency.conllu_trees import read_trees
+from drm_core.nlp.syntax.dependency.random_trees import randomise_tree_tables
 from drm_core.pipeline.tasks import TaskOutput, create_task, hash_array, hash_path
 from drm_core.systems.quality_estimation.inputs import QualityInputs
 from drm_core.systems.shards import locate_parser, plan_parsing
@@ -63,7 +64,7 @@ class QualityEstimator:
         tables = self.tree_tables[side]
         if role in (RANDOM, RANDOM_NO_WORDS):
             arguments = {"tables": tables, "side": side, "seed": self.settings.seed}
-            tables = [create_task("parsing", forests.randomise_tree_tables, **arguments)]
+            tables = [create_task("parsing", randomise_tree_tables, **arguments)]
         return create_task(
             "indexing trees",
             forests.index_tree_tables,

@@ -1,14 +1,13 @@
 """The parameters of the quality-estimation study."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from drm_core.nlp.estimation.catalogue import SIDES
 from drm_core.nlp.estimation.public_data import MLQE_PE_SHA256, TREEBANK_NAMES
-from drm_core.parameters.base import Count, Device, File, Parameters, resolve_path
+from drm_core.parameters.base import Count, Device, File, FileOrDirectory, Parameters
 from drm_core.utils.errors import InputError
 
 SYNTHETIC, MLQE_PE = "qe-demo", "mlqe-pe"
@@ -19,15 +18,6 @@ _DEFAULT_LANGUAGES = {
     "wmt13-fr-en": ("fr", "en"),
 }
 _TREE_PARAMETERS = "treebank", "parser", "trees"  # each follows source_ or target_
-
-
-def _check_exists(path: Path) -> Path:
-    if not resolve_path(path).exists():
-        raise ValueError(f"there is no file or directory {resolve_path(path)}")
-    return resolve_path(path)
-
-
-FileOrDirectory = Annotated[Path, AfterValidator(_check_exists)]
 
 
 class QualitySettings(Parameters):

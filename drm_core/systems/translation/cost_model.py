@@ -15,6 +15,7 @@ from drm_core.systems.translation.settings import TranslationSettings
 
 _PROBE_SECONDS = 0.05  # on the machine where the constants were fitted
 _TYPICAL_POP_LIMIT = 500
+_ALIGNER_SECONDS = {"ibm1": 6, "fast_align": 8, "hmm": 40, "ibm4": 150, "eflomal": 37}
 
 
 class Resources(NamedTuple):
@@ -66,7 +67,7 @@ def estimate_stage_seconds(
     task_seconds = {
         "tokenising": 4 * million_tokens * shard_fraction,
         "parsing": {"spacy": 80, "stanza": 1200}[settings.parser] * million_tokens * shard_fraction,
-        "aligning": {"eflomal": 37, "ibm4": 150}[settings.aligner] * density * million_tokens**0.75,
+        "aligning": _ALIGNER_SECONDS[settings.aligner] * density * million_tokens**0.75,
         "language model": 3 * million_tokens,
         "pairs": 0.3 * million_tokens,
         "classifiers": 0.5 * million_tokens,

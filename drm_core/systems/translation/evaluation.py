@@ -1,6 +1,7 @@
 """The extrinsic scores of translation pipelines, and the text that they are computed from."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from drm_core.nlp.metrics.scoring import TranslationStatistics, score_token_outp
 from drm_core.nlp.metrics.standard_scores import restore_and_score
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import TaskOutput, create_task
-from drm_core.systems.translation.inputs import TranslationInputs
+from drm_core.systems.translation.inputs import TestSet, TranslationInputs
 from drm_core.systems.translation.pipeline import TranslationPipeline
 from drm_core.utils.vocabulary import decode_tokens
 
@@ -32,17 +33,25 @@ class TranslationEvaluator:
         inputs: TranslationInputs,
         count_test_sentences: Callable[[], int],
         joint_names: Collection[str] = (),
+        subset_size: int | None = None,
     ) -> None:
         """The variants `joint_names` are scored in one batch, which scores a translation that they
         share once. Any other variant is scored alone, so that adding it rescores none.
+        With a `subset_size`, the variants translate only that many of the test sentences.
         """
         self._inputs, self._count_test_sentences = inputs, count_test_sentences
-        self._joint_names = joint_names
+        self._joint_names, self._subset_size = joint_names, subset_size
         self.metrics = {name: MetricSpec(each.lower_is_better) for name, each in METRICS.items()}
         self.metrics[STANDARD_BLEU] = MetricSpec()
 
+    @cached_property
+    def test_set(self) -> TestSet:
+        return self._inputs.plan_test_set(self._subset_size)
+
     def _list_batches(self, pipelines: Pipelines) -> Iterator[tuple[list[str], list[TaskOutput]]]:
         """Yield each batch's variants, and the translations of each one's replicates in turn."""
+        if rows := self.test_set.rows:
+            pipelines = {name: each.override(test_rows=rows) for name, each in pipelines.items()}
         joint = [name for name in pipelines if name in self._joint_names]
         for names in filter(None, [joint, *([name] for name in pipelines if name not in joint)]):
             yield names, [output for name in names for output in pipelines[name].translations]
@@ -55,10 +64,10 @@ class TranslationEvaluator:
             outputs=outputs,
             words=inputs.corpus["words"],
             source_shards=inputs.tokenised[inputs.get_origin("test")].source,
-            source_lines=inputs.corpus["test"]["lines"],
-            raw_sources=inputs.raw_test_set["sources"],
+            source_lines=self.test_set.lines,
+            raw_sources=self.test_set.raw["sources"],
             source_language=inputs.settings.languages[0],
-            references=inputs.raw_test_set["references"],
+            references=self.test_set.raw["references"],
             tokenizer=inputs.bleu_tokenizer,
             **inputs.postprocessing,
         )
@@ -71,45 +80,49 @@ class TranslationEvaluator:
                     "scoring",
                     score_token_outputs,
                     outputs=outputs,
-                    references=inputs.references,
+                    references=self.test_set.references,
                     words=inputs.corpus["words"],
                     start=start,
                     end=start + _SHARD_SEGMENTS,
                 )
-                for start in range(0, self._count_test_sentences(), _SHARD_SEGMENTS)
+                for start in range(
+                    0, self._subset_size or self._count_test_sentences(), _SHARD_SEGMENTS
+                )
             ]
             restored: Any = self._plan_restoring(outputs)["statistics"]
             count = len(outputs) // len(names)
             statistics = {name: TranslationStatistics(shards, name, count) for name in METRICS}
             statistics[STANDARD_BLEU] = TranslationStatistics([restored], "bleu", count)
             evaluations += [
-                Evaluation(metric, names, inputs.corpus.task.key, each)
+                Evaluation(metric, names, self.test_set.identity, each)
                 for metric, each in statistics.items()
             ]
         return evaluations
 
     def tabulate_signatures(self, runner: Runner) -> pd.DataFrame:
         inputs = self._inputs
-        tokenised, raw = runner.get([inputs.references, inputs.raw_test_set["references"]])
+        tokenised, raw = runner.get([self.test_set.references, self.test_set.raw["references"]])
         rows = {
             name: each.format_signature(tokenised, "tokenised") for name, each in METRICS.items()
         }
         rows[STANDARD_BLEU] = METRICS["bleu"].format_signature(raw, "raw", inputs.bleu_tokenizer)
         return pd.DataFrame(rows.items(), columns=["metric", "signature"])
 
-    def build_files(self, runner: Runner, pipelines: Pipelines) -> dict[str, str]:
+    def build_files(self, runner: Runner, pipelines: Pipelines, prefix: str = "") -> dict[str, str]:
         """Map the path in the run directory of each file of translations/ to its text."""
         inputs = self._inputs
         words, references, raw = runner.get(
-            [inputs.corpus["words"], inputs.references, inputs.raw_test_set]
+            [inputs.corpus["words"], self.test_set.references, self.test_set.raw]
         )
-        files = {"detokenised/source": raw.sources}
+        subset = f"-{self._subset_size}" if self._subset_size else ""
+        files = {f"detokenised/source{subset}": raw.sources}
         for number, texts in enumerate(zip(references, raw.references, strict=True), 1):
-            files["reference" if number == 1 else f"reference{number}"] = texts[0]
-            files["detokenised/reference" + ("" if number == 1 else f".{number}")] = texts[1]
+            suffixes = ("", "") if number == 1 else (str(number), f".{number}")
+            files[f"reference{suffixes[0]}{subset}"] = texts[0]
+            files[f"detokenised/reference{suffixes[1]}{subset}"] = texts[1]
         for names, outputs in self._list_batches(pipelines):
             runs = range(1, inputs.settings.tuning_runs + 1)
-            stems = [f"{name}.{run}" for name in names for run in runs]
+            stems = [f"{prefix}{name}.{run}" for name in names for run in runs]
             restored = self._plan_restoring(outputs)
             lines, indices = runner.get([restored["lines"], restored["line_indices"]])
             rows = zip(stems, runner.get(outputs), np.array(lines, object)[indices], strict=True)

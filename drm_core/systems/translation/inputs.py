@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from drm_core.nlp.alignment.pharaoh import read_alignment
 from drm_core.nlp.corpus.comtrans import read_comtrans
 from drm_core.nlp.corpus.detokenising import train_spacing_model
-from drm_core.nlp.corpus.extras import add_lm_text, gather_references
+from drm_core.nlp.corpus.extras import encode_lm_text, gather_references
 from drm_core.nlp.corpus.opus import RELEASES, fetch_release
 from drm_core.nlp.corpus.reading import ParallelLines, read_corpus, read_side
 from drm_core.nlp.corpus.recasing import train_case_model
 from drm_core.nlp.corpus.splitting import SPLITS, SplitRules, Tokenised, split_corpus
+from drm_core.nlp.corpus.subsets import select_test_set
 from drm_core.nlp.corpus.synthetic import Demo, generate_demo
 from drm_core.nlp.corpus.validation import check_parallel_text, check_text
 from drm_core.nlp.metrics.standard_scores import select_raw_test_set
@@ -31,6 +33,17 @@ from drm_core.systems.translation.settings import TranslationSettings
 from drm_core.utils.errors import InputError
 
 HELD_OUT = ("tune", "test")
+
+
+class TestSet(NamedTuple):
+    rows: TaskOutput | None  # among the split's sentences; None for all
+    lines: TaskOutput
+    references: TaskOutput  # tokenised
+    raw: TaskOutput  # a RawTestSet
+
+    @property
+    def identity(self) -> str:
+        return self.lines.task.key
 
 
 def _hash_text(text: ParallelLines | list[str]) -> HashedArgument:
@@ -191,8 +204,7 @@ class TranslationInputs:
         shards = self._plan_target_text(self._lm_lines)
         return create_task(
             "language model",
-            add_lm_text,
-            target=self.corpus["train"]["target"],
+            encode_lm_text,
             words=self.corpus["words"],
             shards=shards,
             language=self.settings.languages[1],
@@ -229,10 +241,15 @@ class TranslationInputs:
             indexes = locate_wordnet(self.settings.wordnet)
         return {name: hash_path(path) for name, path in indexes.items()}
 
-    def plan_given_links(self, split: str, lines: TaskOutput) -> TaskOutput | None:
-        """Plan reading the user's alignment of `lines`, the line indices of `split`, if any."""
+    def plan_given_links(
+        self, split: str, lines: TaskOutput, path: Path | None = None
+    ) -> TaskOutput | None:
+        """Plan reading the alignment of `lines`, the line indices of `split`, from `path`.
+
+        By default that is the settings' file, if they name one.
+        """
         origin = self.get_origin(split)
-        if not (path := self.settings.get_file(origin, "alignment")):
+        if not (path := path or self.settings.get_file(origin, "alignment")):
             return None
         # bytes.split ignores no-break spaces, as aligners do and the tokeniser does not.
         lengths = [[len(line.encode().split()) for line in side] for side in self.lines[origin]]
@@ -263,9 +280,18 @@ class TranslationInputs:
             ),
         }
 
-    @cached_property
-    def raw_test_set(self) -> TaskOutput:
-        """The test set's RawTestSet."""
+    def plan_test_set(self, size: int | None = None) -> TestSet:
+        """Plan the whole test set, or a random `size` of its sentences."""
+        rows, lines, references = None, self.corpus["test"]["lines"], self.references
+        if size:
+            arguments = {"lines": lines, "references": references, "size": size}
+            subset = create_task(
+                "splitting", select_test_set, **arguments, seed=self.settings.data_seed
+            )
+            rows, lines, references = subset["rows"], subset["lines"], subset["references"]
+        return TestSet(rows, lines, references, self._plan_raw_text(lines))
+
+    def _plan_raw_text(self, indices: TaskOutput) -> TaskOutput:
         source, target = self.lines[self.get_origin("test")]
         references = [target, *(lines for _, lines in self._extra_references)]
         return create_task(
@@ -273,7 +299,7 @@ class TranslationInputs:
             select_raw_test_set,
             sources=_hash_text(source),
             references=list(map(_hash_text, references)),
-            indices=self.corpus["test"]["lines"],
+            indices=indices,
         )
 
     @cached_property

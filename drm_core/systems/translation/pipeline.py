@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Any, NamedTuple
 
-from drm_core.io.limits import MAX_TOKENS
 from drm_core.nlp.alignment.aligner import align_direction, symmetrise_links
 from drm_core.nlp.corpus.splitting import SPLITS
+from drm_core.nlp.corpus.subsets import sample_texts
 from drm_core.nlp.language_model.kneser_ney import train_language_model
 from drm_core.nlp.reordering.exchange import identify_pairs
 from drm_core.nlp.reordering.pairs import find_pairs, label_pairs
@@ -95,34 +95,52 @@ class TranslationPipeline:
                 files.source,
                 inputs.parser,
                 language=settings.language_tags[0],
-                max_length=settings.max_length if split == "train" else MAX_TOKENS,
+                max_length=settings.get_max_length(split),
                 device=settings.device,
             )
             for split, files in inputs.tokenised.items()
         }
 
     @stage
-    def links(self) -> dict[str, TaskOutput]:
-        """Word alignments by split. Those of the tuning and test sets only label pairs."""
-        sides = [list(map(plan, SPLITS)) for plan in (self.plan_source, self.plan_target)]
+    def extra_pairs(self) -> dict[str, TaskOutput]:
+        """By name, the `source` and `target` of further pairs to align, but never to train on."""
+        return {}
+
+    def plan_links(self, aligner: str, symmetrisation: str) -> dict[str, TaskOutput]:
+        """Plan the alignment of each split, and of each of `extra_pairs`."""
+        texts = self.splits | self.extra_pairs
+        sides = [
+            {name: text[side] for name, text in texts.items()} for side in ("source", "target")
+        ]
         forward, backward = (
             create_task(
                 "aligning",
                 align_direction,
                 given=given,
                 predicted=predicted,
-                name=self.settings.aligner,
+                name=aligner,
                 seed=self.settings.seed,
             )
             for given, predicted in (sides, sides[::-1])
         )
         return {
-            split: self.inputs.plan_given_links(split, self.splits[split]["lines"])
-            or create_task(
-                "links", symmetrise_links, forward=forward[split], backward=backward[split]
+            name: create_task(
+                "links",
+                symmetrise_links,
+                forward=forward[name],
+                backward=backward[name],
+                method=symmetrisation,
             )
-            for split in SPLITS
+            for name in texts
         }
+
+    @stage
+    def links(self) -> dict[str, TaskOutput]:
+        """Word alignments by split. Those of the tuning and test sets only label pairs."""
+        links = self.plan_links(self.settings.aligner, self.settings.symmetrisation)
+        for split, text in self.splits.items():
+            links[split] = self.inputs.plan_given_links(split, text["lines"]) or links[split]
+        return links
 
     @stage
     def words(self) -> dict[str, TaskOutput]:
@@ -164,13 +182,22 @@ class TranslationPipeline:
 
     # The translation model
 
+    def plan_lm_text(self, fraction: float = 1.0) -> TaskOutput:
+        """Plan a fraction of the training set's target side and of `lm_text`."""
+        extra = [self.inputs.lm_text["text"]] if self.inputs.lm_text else []
+        texts, seed = [self.plan_target("train"), *extra], self.settings.seed
+        return create_task(
+            "language model", sample_texts, texts=texts, fraction=fraction, seed=seed
+        )
+
+    def plan_language_model(self, text: TaskOutput, order: int, **options: Any) -> TaskOutput:
+        return create_task(
+            "language model", train_language_model, sentences=text, order=order, **options
+        )
+
     @stage
     def language_model(self) -> TaskOutput:
-        extended = self.inputs.lm_text
-        text = extended["text"] if extended else self.plan_target("train")
-        return create_task(
-            "language model", train_language_model, sentences=text, order=self.settings.lm_order
-        )
+        return self.plan_language_model(self.plan_lm_text(), self.settings.lm_order)
 
     @property
     def extraction_arguments(self) -> dict[str, Any]:
@@ -258,7 +285,7 @@ class TranslationPipeline:
         return [runs] if self.settings.shares_search else [[run] for run in runs]
 
     def _plan_each_run(self, split: str, plan_group: Callable[..., TaskOutput]) -> list[TaskOutput]:
-        """`plan_group` gets the PAIRs of a group's runs, by number, and returns a result of each."""
+        """`plan_group` maps the PAIRs of a group's runs, by number, to a result for each."""
         outputs = []
         for runs in self.search_groups:
             output = plan_group({str(run): self.plan_decoder_pairs(split, run) for run in runs})
@@ -280,6 +307,11 @@ class TranslationPipeline:
         return [tuned["weights"] for tuned in self.tuning]
 
     @stage
+    def test_rows(self) -> TaskOutput | None:
+        """The test sentences to translate; None for all."""
+        return None
+
+    @stage
     def translations(self) -> list[TaskOutput]:
         """Each replicate's translation of the test set."""
         return self._plan_each_run(
@@ -292,6 +324,7 @@ class TranslationPipeline:
                 pairs=pairs,
                 weights=[self.weights[int(run) - 1] for run in pairs],
                 pop_limit=self.pop_limit,
+                rows=self.test_rows,
             ),
         )
 

@@ -29,6 +29,11 @@ def _check_decoder(name: str) -> str:
 
 
 AUTO = "auto"
+Aligner = Literal["ibm1", "fast_align", "hmm", "ibm4", "eflomal"]
+Symmetrisation = Literal[
+    "intersect", "grow-diag", "grow-diag-final-and", "grow-diag-final", "union"
+]
+ParserName = Literal["stanza", "spacy"]
 Length = Annotated[Count, Field(le=MAX_TOKENS)]
 PopLimit = Annotated[Count, Field(le=MAX_POP_LIMIT)]
 _TARGETS = {"demo": "xx", "comtrans": "de", "tep": "fa", "news-commentary": "ar", "setimes": "tr"}
@@ -71,7 +76,7 @@ class TranslationSettings(Parameters):
     """A file, or a list of files, of further references for scoring. They go line by line with
     `test_target`, or with `target` if the test set is drawn. An empty line is no reference."""
 
-    parser: Literal["stanza", "spacy"] = Field("stanza", title="Trees and synsets")
+    parser: ParserName = Field("stanza", title="Trees and synsets")
     """The dependency parser: `stanza`, or `spacy`, which is about ten times faster."""
     parser_model: Model | None = None
     """A Stanza model directory, or a spaCy package or directory. The defaults are Stanford's
@@ -92,8 +97,12 @@ class TranslationSettings(Parameters):
     """A WordNet 3.0 directory; by default NLTK's, downloaded on first use. A source other than
     English uses one only if you name it."""
 
-    aligner: Literal["eflomal", "ibm4"] = Field("eflomal", title="Word alignment")
-    """The word aligner: `eflomal`, or `ibm4`, GIZA++'s model, which is slower."""
+    aligner: Aligner = Field("eflomal", title="Word alignment")
+    """The word aligner: `eflomal`; `ibm4`, GIZA++'s model, which is slower; or the simpler `hmm`,
+    `fast_align` and `ibm1`."""
+    symmetrisation: Symmetrisation = "grow-diag-final-and"
+    """How the aligner's two directions are combined. From the fewest links to the most:
+    `intersect`, `grow-diag`, `grow-diag-final-and`, `grow-diag-final` and `union`."""
     alignment: File | None = None
     """A Pharaoh file (`0-0 1-2`, source first) in place of the aligner, with a line for each line
     of `source`. The text must be the tokenised text that was aligned."""
@@ -155,6 +164,10 @@ class TranslationSettings(Parameters):
     @property
     def has_parser(self) -> bool:
         return not (self.trees or self.corpus == "demo")
+
+    def get_max_length(self, split: str) -> int:
+        """Return the most tokens in a sentence that is kept from the files of `split`."""
+        return self.max_length if split == "train" else MAX_TOKENS
 
     def get_files(self, split: str) -> list[Path]:
         """The user's one or two files for "train", "tune" or "test", if any."""

@@ -46,6 +46,12 @@ def read_treebank(path: Path, language: str, encoding: str, seed: int) -> Treeba
     return split_treebank(parts, str(path), seed)
 
 
+def read_unsplit_treebank(directory: Path, seed: int) -> Treebank:
+    """Sample all three splits from the English trees of every file in `directory`."""
+    trees = [tree for file in sorted(directory.iterdir()) for tree in read_trees(file, "en")]
+    return split_treebank([trees], str(directory), seed)
+
+
 def split_treebank(parts: list[list[str]], name: str, seed: int) -> Treebank:
     """`parts` is train, dev and test, or one list from which a tenth each is held out."""
     order = create_rng(seed, "treebank").permutation(len(parts[0]))

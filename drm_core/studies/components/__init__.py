@@ -1,0 +1,1 @@
+"""The component study: which part of a translation pipeline is worth improving?"""
