@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from drm_core.studies.reordering.settings import Settings
     from drm_core.studies.reordering.study import Study
     from drm_core.studies.results_table import ResultsTable
+    from drm_core.studies.user_experiment.study import Experiment
     from drm_core.systems.quality_estimation.settings import QualitySettings
     from drm_core.utils.errors import InputError
 
 __all__ = [
     "ComponentStudy",
+    "Experiment",
     "InputError",
     "QualitySettings",
     "QualityStudy",
@@ -27,6 +29,7 @@ __all__ = [
 ]
 _MODULES = {
     "ComponentStudy": ".studies.components.study",
+    "Experiment": ".studies.user_experiment.study",
     "InputError": ".utils.errors",
     "QualitySettings": ".systems.quality_estimation.settings",
     "QualityStudy": ".studies.quality_estimation.study",

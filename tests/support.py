@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import os
 import subprocess
 import sys
 import time
@@ -7,15 +8,28 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import strategies as st
 
+from drm_core import InputError
 from drm_core.nlp.corpus.synthetic import generate_demo
+from drm_core.nlp.encoders import locate_encoder
 from drm_core.nlp.syntax.constituency.brackets import format_node
 from drm_core.utils.arrays import Ragged
 
 BIN = Path(sys.executable).parent
 FORMAT_1_RUN = Path(__file__).parent / "data/format-1-run"  # the tables of a real study
 QUICK = {"tuning_runs": 1, "shared_rounds": 2, "system_rounds": 1, "nbest_size": 20}
+
+
+def locate_or_skip(model):
+    """Return a Hugging Face model's directory. Only outside CI may a failed download skip."""
+    try:
+        return locate_encoder(model)
+    except InputError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
 
 
 def run_drm(*arguments, **options):

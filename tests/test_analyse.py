@@ -26,7 +26,7 @@ def load_text(tmp_path, text, intrinsic="x", extrinsic="y", **options):
 
 
 def describe_results(results):
-    text = " ".join([results.answer, *describe_findings(results)])
+    text = " ".join([results.answer, *describe_findings(results.result)])
     assert not re.search(r"\b(nan|inf)\b", text)
     return text
 

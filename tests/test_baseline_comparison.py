@@ -124,7 +124,7 @@ def test_a_long_document_weighs_as_much_as_its_segments():
     table = create_documents().query("line <= article")
     results = ResultsTable(table, None, "bleu", segment="line", document="article")
     np.testing.assert_allclose(
-        results.systems.scores["bleu"].means, table.groupby("system")["bleu"].mean()
+        results.result.scores["bleu"].means, table.groupby("system")["bleu"].mean()
     )
 
 

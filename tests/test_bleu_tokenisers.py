@@ -84,7 +84,7 @@ def test_analyse_takes_the_language_from_the_file_name_or_the_options(tmp_path):
         reference = write_lines(tmp_path / name, references)
         return ResultsTable(
             table, intrinsic="loss", extrinsic="output", reference=reference, **options
-        ).translations
+        ).reader.translations
 
     expected = [sacrebleu.corpus_bleu(o, [references], tokenize="zh").score for o in outputs]
     for name, options in [

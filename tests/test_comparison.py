@@ -78,7 +78,7 @@ def compare_slopes(directory, slopes):
     ],
 )
 def test_the_answer_claims_what_the_intervals_support(tmp_path, slopes, verdict, expected):
-    answer = build_answer(compare_slopes(tmp_path, slopes))
+    answer = build_answer(compare_slopes(tmp_path, slopes).result)
     assert answer.verdict == verdict
     assert expected in answer.text
 
@@ -96,30 +96,30 @@ def test_each_run_has_its_own_metric_and_no_sentence_has_both(tmp_path):
     rare = make_swaps_rare(write_run(tmp_path / "rare", 0.04, error=0.05, seed=2), 0.009)
     comparison = RunComparison([write_run(tmp_path / "common", 0.05), rare])
     assert comparison.effects["intrinsic"].tolist() == ["accuracy", "macro_f1"]
-    text = build_answer(comparison).text
+    text = build_answer(comparison.result).text
     assert text.startswith("Yes, in both experiments.")
     assert "each point of macro-F1 adds about 0.009 BLEU" in text
     assert not any("macro-F1" in part and "accuracy" in part for part in text.split(". "))
-    assert len(plot_slopes(comparison).figure.axes) == 2
+    assert len(plot_slopes(comparison.result).figure.axes) == 2
 
 
 def test_a_top_slope_is_never_pooled_or_ranged_with_an_average_slope(tmp_path):
     new = add_top_slope(write_run(tmp_path / "new", 0.04, seed=2), 0.13, "yes")
     comparison = RunComparison([new, write_run(tmp_path / "old", 0.05)])
     assert comparison.effects["slope_kind"].tolist() == ["top", "average"]
-    text = build_answer(comparison).text
+    text = build_answer(comparison.result).text
     assert "among the best classifiers, each point of accuracy adds about 0.130" in text
     assert "averaged over all classifiers, each point of accuracy adds about 0.050" in text
-    assert len(plot_slopes(comparison).figure.axes) == 2
+    assert len(plot_slopes(comparison.result).figure.axes) == 2
 
 
 def test_a_runs_stored_verdict_stands_and_pooling_discloses_it(tmp_path):
     first = add_top_slope(write_run(tmp_path / "a", 0.04), 0.13, "undecided")
-    assert build_answer(RunComparison(first)).verdict == "undecided"
+    assert build_answer(RunComparison(first).result).verdict == "undecided"
     second = add_top_slope(write_run(tmp_path / "b", 0.04, seed=2), 0.12, "yes")
     comparison = RunComparison([first, second])
     assert comparison.effects["top_slope"].item() == pytest.approx(0.125)
-    assert "own answers are “cannot tell”, “yes”" in describe_findings(comparison)[0]
+    assert "own answers are “cannot tell”, “yes”" in describe_findings(comparison.result)[0]
     (first / "answer.json").write_text("[]")
     with pytest.raises(InputError, match="no valid `verdict`"):
         RunComparison(first)
@@ -140,14 +140,14 @@ def test_a_stored_gain_beyond_a_perfect_score_is_out_of_reach(tmp_path):
     )
     comparison = RunComparison(run)
     assert comparison.power["min_gain"].isna().tolist() == [True, False]
-    assert "10,000 sentences detects a gain of about 6.1" in describe_findings(comparison)[0]
+    assert "10,000 sentences detects a gain of about 6.1" in describe_findings(comparison.result)[0]
 
 
 @pytest.mark.parametrize(("p", "is_stated"), [(0.22, False), (0.001, True)])
 def test_a_threshold_is_stated_only_if_its_p_supports_it(tmp_path, p, is_stated):
     run = write_run(tmp_path / "run", 0.05)
     read_table(run, "thresholds").assign(threshold=4.46, p=p).to_csv(run / "tables/thresholds.csv")
-    assert ("4.46" in " ".join(describe_findings(RunComparison(run)))) == is_stated
+    assert ("4.46" in " ".join(describe_findings(RunComparison(run).result))) == is_stated
 
 
 def test_only_runs_that_differ_in_their_seed_alone_are_pooled(tmp_path):
@@ -193,7 +193,7 @@ def test_a_run_without_effects_gets_a_slope_for_each_pair_type(tmp_path):
     means = read_table(run, "system_means").query("kind == 'table 4' and pair_type == 'hd'")
     row = comparison.effects.set_index("pair_type").loc["hd"]
     assert row["slope"] == pytest.approx(linregress(100 * means["accuracy"], means["bleu"]).slope)
-    assert "leaves out the choice of test sentences" in plot_slopes(comparison).caption
+    assert "leaves out the choice of test sentences" in plot_slopes(comparison.result).caption
     assert comparison.correlations["paper_rho"][0] == 0.8
 
 
@@ -217,7 +217,7 @@ def test_a_run_with_one_system_has_no_slope(tmp_path):
         rows.to_csv(run / "tables" / f"{name}.csv")
     comparison = RunComparison(run)
     assert comparison.build_report().answer.startswith("These runs cannot tell")
-    assert len(plot_gains(comparison)) == 1
+    assert len(plot_gains(comparison.result)) == 1
     assert comparison.bleu_correlations.empty
     report = RunComparison([run, write_run(tmp_path / "whole", 0.05)]).build_report()
     assert report.answer.startswith("Yes")
@@ -232,7 +232,7 @@ def test_a_finished_runs_slope_and_power_are_its_own(demo_run):
         expected = read_table(demo_run, name).query(query)[column]
         np.testing.assert_array_equal(getattr(comparison, name)[column], expected)
     answer = json.loads((demo_run / "answer.json").read_bytes())
-    assert build_answer(comparison).verdict == answer["verdict"]
+    assert build_answer(comparison.result).verdict == answer["verdict"]
 
 
 @pytest.mark.parametrize("runs", [None, 4, ["a", "a"], "absent", [None]])

@@ -25,9 +25,9 @@ def create_final_table():
 def test_known_names_have_a_direction_and_other_names_have_none():
     lower, higher, unknown = (text.split() for text in (LOWER, HIGHER, UNKNOWN))
     table = pd.DataFrame({name: [1, 2, 4] for name in lower + higher + unknown})
-    directions = ResultsTable(table, lower + unknown, higher).directions
-    assert directions.lower_is_better == set(lower)
-    assert directions.unknown == set(unknown)
+    result = ResultsTable(table, lower + unknown, higher).result
+    assert result.lower_is_better == set(lower)
+    assert result.unknown_direction == set(unknown)
 
 
 def test_an_unknown_direction_gives_the_relation_and_no_claim_that_depends_on_it():
@@ -39,7 +39,7 @@ def test_an_unknown_direction_gives_the_relation_and_no_claim_that_depends_on_it
     assert re.search("goes with a drop.*--lower-is-better", report.answer)
     assert not {"power", "win_rates", "thresholds", "improvements", "slopes"} & {*report.tables}
     assert not re.search("better (surprise|BLEU)|threshold|gain in", " ".join(report.findings))
-    assert "--lower-is-better" in str(sections.list_threshold_outputs(results))
+    assert "--lower-is-better" in str(sections.list_threshold_outputs(results.result))
     with pytest.raises(InputError, match="unknown for surprise"):
         _ = results.analysis.thresholds
     for option, verdict in ("lower_is_better", "yes"), ("higher_is_better", "opposite"):

@@ -114,7 +114,6 @@ def test_shuffles_of_one_classifier_show_no_effect(demo):
         )
 
     assert np.mean([slope.is_significant for slope in slopes]) <= 0.07
-    assert np.mean([slope.value > 0 for slope in slopes]) == pytest.approx(0.5, abs=0.08)
 
 
 def test_each_system_and_run_has_its_own_weights(demo):

@@ -1,15 +1,15 @@
 """The classifier on a pretrained encoder."""
 
 import json
-import os
 import re
 import shutil
 
 import numpy as np
 import pytest
-from support import QUICK, write_demo_files
+from support import QUICK, locate_or_skip, write_demo_files
 
 from drm_core import InputError, Study, TranslationSystem
+from drm_core.nlp import encoders
 from drm_core.nlp.reordering.neural import encoder
 from drm_core.nlp.reordering.neural.classifier import select_vectors
 from drm_core.utils.arrays import Ragged
@@ -20,23 +20,18 @@ MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 @pytest.fixture(scope="module")
 def directory():
-    try:
-        return encoder.locate_encoder(MODEL)
-    except InputError as error:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip(str(error))
+    return locate_or_skip(MODEL)
 
 
 def test_a_huge_timeout_is_capped_and_the_revision_is_pinned(directory, monkeypatch):
     from huggingface_hub import constants
 
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
-    pinned = encoder.pin_encoder(MODEL)
+    pinned = encoders.pin_encoder(MODEL)
     assert constants.HF_HUB_ETAG_TIMEOUT * 1000 < 2**31  # the limit of epoll, in milliseconds
     assert re.fullmatch(f"{MODEL}@[0-9a-f]{{40}}", pinned)
-    assert (encoder.locate_encoder(pinned), encoder.pin_encoder(pinned)) == (directory, pinned)
-    assert encoder.pin_encoder(str(directory)) == str(directory)
+    assert (encoders.locate_encoder(pinned), encoders.pin_encoder(pinned)) == (directory, pinned)
+    assert encoders.pin_encoder(str(directory)) == str(directory)
 
 
 @pytest.fixture(scope="module")

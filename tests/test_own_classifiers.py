@@ -21,7 +21,7 @@ from drm_core.cli import app
 from drm_core.nlp.reordering.curve import CURVE, CURVE_TOP
 from drm_core.nlp.reordering.estimator import EstimatorSpec, fit_estimator
 from drm_core.nlp.reordering.stored_estimator import StoredEstimator
-from drm_core.studies.reordering import classifier_comparison
+from drm_core.studies.reordering import classifier_comparison, figures
 from drm_core.studies.reordering.explorer.explorer import Explorer
 from drm_core.utils.vocabulary import decode_tokens
 
@@ -76,7 +76,7 @@ def test_only_the_named_systems_are_computed_and_the_others_results_stay(demo, l
     study = load_demo(classifiers={"mine": BOOSTING}, systems=["baseline", "rich", "mine"])
     assert study.system_means["system"].tolist() == ["baseline", "rich", "mine"]
     assert study.translations("rich") == demo.translations("rich")
-    (finding,) = classifier_comparison.describe_user_systems(study)
+    (finding,) = study.own_findings
     assert "translates better than the baseline" in finding
     assert "`rich`, the best built-in" in finding
     assert "add `curve` to `systems`" in finding
@@ -96,11 +96,11 @@ def test_the_comparison_agrees_with_the_systems_scores_and_a_fitted_line(load_de
     assert row.predicted_bleu == pytest.approx(np.polyval(line, row.accuracy))
     assert row.residual == pytest.approx(row.bleu - row.predicted_bleu)
     is_inside = row.predicted_bleu_low < row.bleu < row.predicted_bleu_high
-    assert ("lies within" in classifier_comparison.describe_user_systems(study)[0]) == is_inside
+    assert ("lies within" in study.own_findings[0]) == is_inside
 
     bleu = study.compare("baseline", "mine").set_index("metric").loc["bleu"]
     assert [bleu["low"], bleu["high"]] == pytest.approx([-row.bleu_gain_high, -row.bleu_gain_low])
-    (chart,) = classifier_comparison.plot_user_systems(study, study.own_classifiers)
+    (chart,) = figures.plot_user_systems(study.result, study.families, study.own_classifiers)
     assert "Hollow points are your classifiers" in chart.caption
     assert (
         r"\begin{tabular}" in classifier_comparison.show_gains(study.own_classifiers).format_latex()

@@ -19,7 +19,6 @@ from support import FORMAT_1_RUN
 from drm_core import ResultsTable, RunComparison
 from drm_core.reporting.citations import format_bibtex, format_methods_latex, format_methods_text
 from drm_core.reporting.figure_style import COLUMN_WIDTH, create_chart
-from drm_core.reporting.output_files import save_table
 from drm_core.reporting.page import Report, convert_notebook, write_page
 from drm_core.reporting.tables import Column, show_table
 from drm_core.utils.directories import PACKAGE_DIRECTORY
@@ -113,7 +112,7 @@ def test_printing_keeps_every_tables_last_column(run, page, tmp_path, paper_form
 
 def test_a_wide_table_is_scaled_to_the_paper(page, tmp_path):
     wide = pd.DataFrame({f"column_{n}": [12345.678] for n in range(30)})
-    write_page(Report("Title", "", [], {}, [], {}, {"Wide": wide}), [], tmp_path)
+    write_page(Report("Title", provenance={"Wide": wide}), [], tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
     assert list_cut_tables(page, "A4", tmp_path / "report.pdf") == []
     page.add_style_tag(content="table { font-size: 8pt !important }")
@@ -160,7 +159,7 @@ def test_every_table_has_its_name_and_a_csv_file_with_its_columns(run, page):
 def test_a_studys_csv_file_is_kept_and_displayed_columns_are_never_lost(tmp_path):
     frame = pd.DataFrame({"a": [1, 2], "b": [3, 4]})
     paths = [
-        save_table(tmp_path, **show_table(data, "scores").format_files())[0]
+        show_table(data, "scores").save(tmp_path)[0]
         for data in (frame, frame[["b"]].head(1), frame.assign(c=0.123456))
     ]
     assert paths == ["tables/scores.csv", "tables/scores.csv", "tables/scores_displayed.csv"]

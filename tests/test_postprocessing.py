@@ -14,7 +14,7 @@ from drm_core.io.text import read_lines
 from drm_core.nlp.corpus.detokenising import SpacingModel
 from drm_core.nlp.corpus.recasing import Postprocessor, train_case_model
 from drm_core.nlp.corpus.tokenising import lowercase_text
-from drm_core.pipeline.tasks import HashedArgument, create_task
+from drm_core.pipeline.tasks import create_task
 
 
 def train_restorer(lines, language):
@@ -101,10 +101,7 @@ def test_sacrebleus_command_gives_the_standard_scores_from_the_files(tmp_path, c
         cache_dir=cache_dir,
     )
     test = study.runner.get(study.inputs.corpus["test"])
-    outputs = [
-        HashedArgument(text, f"test of standard scores {run}")
-        for run, text in enumerate([test.target, test.source], 1)
-    ]
+    outputs = [study.pipeline.plan_target("test"), study.pipeline.plan_source("test")]
     scores, signature, files = score_translations(study, "mine", outputs)
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

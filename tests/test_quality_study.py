@@ -17,7 +17,6 @@ from drm_core.nlp.estimation.catalogue import Catalogue
 from drm_core.nlp.estimation.synthetic import generate_quality_demo
 from drm_core.studies.execution import run_study
 from drm_core.studies.quality_estimation import findings
-from drm_core.studies.quality_estimation.description import describe_splits, describe_trees
 from drm_core.studies.stored_runs import open_run
 
 
@@ -82,7 +81,10 @@ def test_every_p_in_the_findings_is_labelled_and_verdicts_follow_the_tests(
     qe_demo_run, cache_dir, monkeypatch
 ):
     study = QualityStudy.load("qe-demo", cache_dir=cache_dir)
-    text = " ".join(findings.describe_findings(study) + findings.describe_other_comparisons(study))
+    text = " ".join(
+        findings.describe_findings(study.results)
+        + findings.describe_other_comparisons(study.results)
+    )
     assert len(re.findall(r"\bp [=<]", text)) == 2 * text.count("Holm-corrected p") > 0
     assert text.count("uncorrected p") == text.count("Holm-corrected p")
     for difference, high, p, verdict, opening in [
@@ -95,7 +97,7 @@ def test_every_p_in_the_findings_is_labelled_and_verdicts_follow_the_tests(
     ]:
         low = 2 * difference - high
         study.qe_comparisons[["difference", "low", "high", "p"]] = difference, low, high, p
-        answer = findings.build_answer(study)
+        answer = findings.build_answer(study.results)
         assert (answer.verdict, answer.text[: len(opening)]) == (verdict, opening)
     # 900 segments * (2.8 standard errors of 0.07 / 1.96, over the margin 0.05) ** 2
     assert "about 3,600 segments to tell a change of 0.050 from zero" in answer.text
@@ -107,7 +109,7 @@ def test_every_p_in_the_findings_is_labelled_and_verdicts_follow_the_tests(
     ]:
         values = difference, difference - half_width, difference + half_width, 0.001, p_holm
         study.qe_comparisons[["difference", "low", "high", "p", "p_holm"]] = values
-        text = " ".join(findings.describe_other_comparisons(study))
+        text = " ".join(findings.describe_other_comparisons(study.results))
         assert expected in text
         assert ("may be chance" in text) == (p_holm > 0.05)
     study.equivalence[["verdict", "difference_p"]] = "equivalent", 0.5
@@ -170,9 +172,9 @@ def test_ready_made_trees_stand_in_for_both_sides_on_an_official_split(tmp_path,
     assert {"D-ST_H", "D-S_H", "D-T_H", "random"} < set(study.qe_systems["system"])
     assert report.answer.endswith("Parser accuracy was not tested, because that needs a treebank.")
     assert report.notebooks == ["qe-3-systems", "qe-1-data"]
-    assert re.search("from spaCy.*in mt.conllu", describe_trees(study))
+    assert re.search("from spaCy.*in mt.conllu", study.descriptions["trees"])
     assert "not for other training segments" in report.setting
-    assert not re.search("jackknife|fold|PCFG", report.methods + describe_splits(study))
+    assert not re.search("jackknife|fold|PCFG", report.methods + study.descriptions["splits"])
     assert "F1" not in report.terms
 
 

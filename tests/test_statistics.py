@@ -210,11 +210,14 @@ def test_the_chance_of_improving_rises_with_the_gain_if_the_scores_agree():
     x = np.arange(10.0, 22)
     rows = np.column_stack([x, x[:, None] + rng.normal(0, 3, (12, 3))])
     without_seeds = create_analysis(rows[:, :2]).compute_improvement_curve("x", "y")
-    assert without_seeds["low"][9] < without_seeds["chance"][9] < without_seeds["high"][9]
+    assert without_seeds["low"][9] < without_seeds["probability"][9] < without_seeds["high"][9]
     curve = create_analysis(rows).compute_improvement_curve("x", "y")
-    assert curve["chance"].is_monotonic_increasing
-    assert (curve["chance"].iloc[0], curve["chance"].iloc[-1]) == (0.5, pytest.approx(1, abs=0.02))
-    assert curve["chance"].between(curve["low"], curve["high"]).all()
+    assert curve["probability"].is_monotonic_increasing
+    assert (curve["probability"].iloc[0], curve["probability"].iloc[-1]) == (
+        0.5,
+        pytest.approx(1, abs=0.02),
+    )
+    assert curve["probability"].between(curve["low"], curve["high"]).all()
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,8 @@ def test_a_version_1_system_keeps_its_own_classifiers_of_several(study, saved, t
     del fields["spacing_model"]
     members = {"other": {"items": []}, "rich": fields.pop("classifiers")}
     fields["predictors"] = {"fields": members}
-    path.write_text(json.dumps(manifest))
+    del fields["guide"]
+    path.write_text(json.dumps(manifest).replace(".nlp.", ".").replace(".serving.", "."))
     source, system = read_lines(study.settings.test_source), TranslationSystem.load(path.parent)
     assert system.translate(source, tokenized=True) == study.translations("rich")
 

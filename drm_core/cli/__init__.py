@@ -9,6 +9,7 @@ from drm_core.cli.console import prepare_process
 from drm_core.cli.copy import copy_files
 from drm_core.cli.decode import decode_input
 from drm_core.cli.parameters import list_parameters
+from drm_core.cli.preorder import preorder_corpus
 from drm_core.cli.run import RunCommand, run_studies
 from drm_core.cli.translate import translate_input
 
@@ -23,6 +24,7 @@ app.callback()(prepare_process)
 app.command("run", cls=RunCommand)(run_studies)
 app.command("analyse")(analyse_table)
 app.command("translate", cls=RunCommand)(translate_input)
+app.command("preorder", cls=RunCommand)(preorder_corpus)
 app.command("decode")(decode_input)
 app.command("compare")(compare_runs)
 app.command("copy")(copy_files)

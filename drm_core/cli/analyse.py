@@ -73,8 +73,17 @@ def analyse_table(
         list[Path] | None, _create_option("Score translations against this file.", "FILE")
     ] = None,
     metric: Annotated[
-        list[str] | None, _create_option("With --reference. Default: bleu, ter, chrf.", "NAME")
+        list[str] | None,
+        _create_option(
+            "With --reference; also bertscore or module:function. Default: bleu, ter, chrf.", "NAME"
+        ),
     ] = None,
+    source: Annotated[
+        Path | None, _create_option("The source text, for a metric that reads it.", "FILE")
+    ] = None,
+    bertscore_model: Annotated[str | None, _create_option("BERTScore's encoder.", "NAME")] = None,
+    bertscore_layer: Annotated[int | None, _create_option("Its layer. Default: 9.", "N")] = None,
+    device: Annotated[str, typer.Option(help="The PyTorch device of neural metrics.")] = "cpu",
     tokenized: Annotated[
         bool, typer.Option("--tokenized", help="Score the text as tokenised, in lower case.")
     ] = False,

@@ -2,9 +2,12 @@
 
 import json
 
+from pydantic import BaseModel
+
 from drm_core.parameters.base import Parameters
 from drm_core.studies.components.settings import ComponentSettings
 from drm_core.studies.reordering.settings import Settings
+from drm_core.studies.user_experiment.settings import ExperimentSettings
 from drm_core.systems.quality_estimation.settings import QualitySettings
 
 _INTRODUCTION = """# Parameters
@@ -14,11 +17,13 @@ _INTRODUCTION = """# Parameters
 A study file is YAML with one of these names on each line, and `-p NAME VALUE` overrides one; see
 [setting parameters](usage.md#setting-parameters). A study that sets any parameter of the last
 section is a quality-estimation study, and one that sets `components` is a component study, which
-takes the reordering study's parameters too. Any other is a reordering study."""
-_SECTIONS: dict[str, type[Parameters]] = {
-    "Both studies": Parameters,
+takes the reordering study's parameters too. One that sets `evaluate` or `command` is your own
+experiment, and takes only that section's. Any other is a reordering study."""
+_SECTIONS: dict[str, type[BaseModel]] = {
+    "Every study of translation": Parameters,
     "The reordering study": Settings,
     "The component study": ComponentSettings,
+    "Your own experiment": ExperimentSettings,
     "The quality-estimation study": QualitySettings,
 }
 

@@ -43,7 +43,7 @@ _GOLD_DESCRIPTION = (
 
 class AlignerComponent(PipelineComponent):
     terms = Terms("aligner", "aligners")
-    precision = 0.4
+    precision = 0.8
     stages = "aligning", "links"
     weak = "ibm1"
 

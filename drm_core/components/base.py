@@ -24,7 +24,7 @@ class PipelineComponent(ABC):
     description: ClassVar[str]
     """What the component does, what its variants are, and how they are scored, for the report."""
     precision: ClassVar[float]
-    """The half-width, in BLEU, that the test set should give the intervals of its gains."""
+    """The width, in BLEU, that the test set should give the intervals of its gains."""
     stages: ClassVar[tuple[str, ...]]
     """The stages whose tasks count towards a variant's CPU time."""
     metrics: Mapping[str, MetricSpec]

@@ -54,7 +54,12 @@ class ParserComponent:
         self.metrics = {"f1": MetricSpec(best_score=100.0, in_points=True)}
         self._estimator, self._side, self._runner = estimator, side, runner
         self._inputs, self._settings = estimator.inputs, estimator.settings
-        self._treebank, self._language = self._inputs.treebanks[side], self._inputs.languages[side]
+        self._language = self._inputs.languages[side]
+
+    @property
+    def _treebank(self) -> TaskOutput:
+        """Planning it may download, which a dry run must not."""
+        return self._inputs.treebanks[self._side]
 
     @cached_property
     def sizes(self) -> dict[str, int]:

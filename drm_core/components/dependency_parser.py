@@ -51,7 +51,7 @@ type ParsingPlan = Callable[..., list[TaskOutput]]
 
 class DependencyParserComponent(PipelineComponent):
     terms = Terms("parser", "parsers")
-    precision = 0.15
+    precision = 0.3
     stages = "training parsers", "parsing"
 
     def __init__(self, reference: TranslationPipeline, settings: Any) -> None:

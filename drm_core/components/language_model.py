@@ -24,7 +24,7 @@ class LanguageModelComponent(PipelineComponent):
         "among how many words a model hesitates on the test references, so lower is better. All "
         "variants have one vocabulary."
     )
-    precision = 0.4
+    precision = 0.8
     stages = ("language model",)
     metrics: Mapping[str, MetricSpec] = {
         "perplexity": MetricSpec(lower_is_better=True, best_score=1.0, scale="log")

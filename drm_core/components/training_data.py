@@ -20,7 +20,7 @@ class DataComponent(PipelineComponent):
         "language model learn from. Each variant is a random half of the next, and is aligned on "
         "its own."
     )
-    precision = 1.0
+    precision = 2.0
     stages = "aligning", "links", "language model", "grammar"
     metrics: Mapping[str, MetricSpec] = {
         "pairs": MetricSpec(scale="log", label="the number of pairs")

@@ -15,6 +15,7 @@ LABELS = {
     "brier": "Brier score",
     **{name: metric.label for name, metric in registry.METRICS.items()},
     "sacrebleu": "sacreBLEU",
+    "bertscore": "BERTScore",
     "f1": "F1",
     "rmse": "RMSE",
     "pearson_r": "Pearson's r",

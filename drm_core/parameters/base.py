@@ -13,7 +13,7 @@ from drm_core.io.text import read_text
 from drm_core.nlp.corpus.reading import infer_languages
 from drm_core.nlp.metrics.tokenisers import BleuTokenizer
 from drm_core.parameters.migration import migrate_values
-from drm_core.parameters.text import parse_value
+from drm_core.parameters.text import StudyLoader, parse_value
 from drm_core.utils.directories import get_bundled_directory, resolve_cache_directory
 from drm_core.utils.errors import InputError
 
@@ -64,6 +64,8 @@ File = Annotated[Path, AfterValidator(_resolve_file)]
 FileOrDirectory = Annotated[Path, AfterValidator(_check_exists)]
 Directory = Annotated[Path, AfterValidator(resolve_path)]
 Model = Annotated[str, AfterValidator(_resolve_model)]  # a name or a directory
+IMPORT_PATH = r"^[\w.]+:[\w.]+$"
+ImportName = Annotated[str, Field(pattern=IMPORT_PATH)]
 Device = Annotated[str, Field(pattern=r"^(cpu|mps|cuda(:\d+)?)$")]
 Language = Annotated[str, BeforeValidator(reject_bool), AfterValidator(parse_language_tag)]
 Column = Annotated[int | str, BeforeValidator(reject_bool), AfterValidator(_parse_column)]
@@ -121,15 +123,8 @@ class Parameters(BaseModel):
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
-        """Validate, fill in the languages, and raise one InputError that lists every error."""
-        annotations = {name: field.annotation for name, field in cls.model_fields.items()}
-        parsed = {
-            name: parse_value(name, value, annotations.get(name)) for name, value in values.items()
-        }
-        try:
-            return cls.model_validate(migrate_values(parsed, cls.model_fields))._resolve_defaults()
-        except ValidationError as error:
-            raise InputError("\n".join(map(cls._describe_error, error.errors()))) from None
+        """Validate `values`, and fill in the languages."""
+        return validate_values(cls, values)._resolve_defaults()
 
     @property
     def data_seed(self) -> int:
@@ -178,19 +173,33 @@ class Parameters(BaseModel):
                 )
         return self.model_copy(update=languages)
 
-    @classmethod
-    def _describe_error(cls, error: Mapping[str, Any]) -> str:
-        message = error["msg"].removeprefix("Value error, ")
-        if not error["loc"]:
-            return f"Parameters: {message}."
-        name = str(error["loc"][0])
-        if error["type"] in ("extra_forbidden", "invalid_key"):
-            if len(error["loc"]) > 1:
-                return f"Parameter `{name}` has an unknown key `{error['loc'][-1]}`."
-            return describe_unknown_parameter(name, cls.model_fields)
-        return (
-            f"Parameter `{name}` cannot be {error['input']!r}: {message[0].lower()}{message[1:]}."
-        )
+
+def validate_values[Values: BaseModel](model: type[Values], values: Mapping[str, Any]) -> Values:
+    """Read text values, upgrade old ones, and raise one InputError that lists every error."""
+    annotations = {name: field.annotation for name, field in model.model_fields.items()}
+    parsed = {
+        name: parse_value(name, value, annotations.get(name)) for name, value in values.items()
+    }
+    try:
+        return model.model_validate(migrate_values(parsed, model.model_fields))
+    except ValidationError as error:
+        raise InputError(
+            "\n".join(_describe_error(each, model) for each in error.errors())
+        ) from None
+
+
+def _describe_error(error: Mapping[str, Any], model: type[BaseModel]) -> str:
+    message = error["msg"].removeprefix("Value error, ")
+    if not error["loc"]:
+        return f"Parameters: {message}."
+    name = str(error["loc"][0])
+    if error["type"] == "missing" and len(error["loc"]) == 1:
+        return f"Parameter `{name}` is missing."
+    if error["type"] in ("extra_forbidden", "invalid_key"):
+        if len(error["loc"]) > 1:
+            return f"Parameter `{name}` has an unknown key `{error['loc'][-1]}`."
+        return describe_unknown_parameter(name, model.model_fields)
+    return f"Parameter `{name}` cannot be {error['input']!r}: {message[0].lower()}{message[1:]}."
 
 
 def describe_unknown_parameter(name: object, valid_names: Iterable[str]) -> str:
@@ -207,7 +216,7 @@ def read_study(study: str | Path) -> dict[str, Any]:
         raise InputError(f"{study} is neither a file nor a bundled study ({', '.join(studies)}).")
     try:
         text = read_text(path)
-        values = yaml.safe_load(text)
+        values = yaml.load(text, StudyLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(values, dict):

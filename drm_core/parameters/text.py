@@ -24,6 +24,20 @@ for _tag, _pattern in (("null", "|".join(_NONE_WORDS)), ("int", "0|[1-9][0-9]*")
     )
 
 
+class StudyLoader(yaml.SafeLoader):
+    """Reads `1e-3` as a number, as YAML 1.2 does."""
+
+
+class StudyDumper(yaml.SafeDumper):
+    """Quotes the text that StudyLoader would read as a number."""
+
+
+for _type in (StudyLoader, StudyDumper):
+    _type.add_implicit_resolver(
+        "tag:yaml.org,2002:float", re.compile(r"[-+]?[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+$"), None
+    )
+
+
 def parse_value(name: str, value: Any, annotation: Any = None) -> Any:
     """Read `null` and `None` as none, and text as a collection only where `annotation` has one."""
     if not isinstance(value, str):
@@ -40,9 +54,9 @@ def parse_value(name: str, value: Any, annotation: Any = None) -> Any:
     return value
 
 
-def parse_collection(name: str, text: str) -> Any:
+def parse_collection(name: str, text: str, loader: type[yaml.SafeLoader] = _TextLoader) -> Any:
     try:
-        return yaml.load(text, _TextLoader)
+        return yaml.load(text, loader)
     except yaml.YAMLError as error:
         raise InputError(
             f"Parameter `{name}` cannot be {text!r}: {getattr(error, 'problem', error)}. "

@@ -4,7 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -94,7 +94,11 @@ def _hash_module(name: str, directory: str) -> str:
 
 
 def run_command(
-    command: Command, values: dict[str, Any], timeout: float | None, context: TaskContext
+    command: Command,
+    values: dict[str, Any],
+    timeout: float | None,
+    convert: Callable[[Any], Any] | None,
+    context: TaskContext,
 ) -> Any:
     """Return the JSON value in the file `{output}`, or None if no argument names that file."""
     command.check_unchanged()
@@ -113,6 +117,7 @@ def run_command(
         if RESULT_PLACEHOLDER not in list_placeholders(command):
             return None
         try:
-            return json.loads(result_file.read_bytes())
+            result = json.loads(result_file.read_bytes())
         except (FileNotFoundError, ValueError) as error:
             raise TaskError(f"wrote no valid JSON to {{output}}: {error}") from None
+        return convert(result) if convert else result

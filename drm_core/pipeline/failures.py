@@ -7,6 +7,8 @@ from drm_core.pipeline.context import get_name
 from drm_core.pipeline.tasks import Task
 from drm_core.utils.errors import InputError
 
+_MAX_LISTED = 100
+
 
 class TaskError(Exception):
     """One task failed. Unlike an InputError, it does not stop the independent tasks."""
@@ -24,8 +26,10 @@ class FailedTasksError(InputError):
     def __init__(self, failures: list[TaskFailure], task_count: int, skipped_count: int) -> None:
         self.failures = failures
         lines = [f"{len(failures)} of {task_count} tasks failed:"]
-        for task, reason, log_file in failures:
+        for task, reason, log_file in failures[:_MAX_LISTED]:
             lines += [f"- {get_name(task)}: {reason}", f"  Log: {log_file}"]
+        if len(failures) > _MAX_LISTED:
+            lines.append(f"The others' logs are in {failures[0].log_file.parent}.")
         if skipped_count:
             lines.append(f"Dependent tasks that were skipped: {skipped_count}.")
         lines.append("Finished tasks are cached, so the next run computes only the others.")

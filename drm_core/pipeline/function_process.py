@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -73,6 +73,7 @@ def run_function(
     inputs: InputFiles,
     values: dict[str, Any],
     timeout: float | None,
+    convert: Callable[[Any], Any] | None,
     context: TaskContext,
 ) -> Any:
     inputs.check_unchanged()
@@ -84,7 +85,7 @@ def run_function(
         if isinstance(reply, Exception):
             raise reply
         inputs.check_unchanged()
-        return json.loads(reply)
+        return convert(json.loads(reply)) if convert else json.loads(reply)
     finally:
         if not is_reusable:
             _child.stop()
@@ -123,12 +124,16 @@ def _call_function(function: ImportPath, values: dict[str, Any]) -> str | Except
     try:
         with chdir(function.directory), check_hashed_code(function), function.import_object() as f:
             result = f(**values)
-        return json.dumps(result, default=_convert_array)
+        return format_result(result)
     except InputError as error:
         return InputError(f"{function.path}: {error}")
     except (Exception, SystemExit) as error:
         traceback.print_exc()
         return TaskError(describe_error(error))
+
+
+def format_result(result: Any) -> str:
+    return json.dumps(result, default=_convert_array)
 
 
 def _convert_array(value: Any) -> Any:

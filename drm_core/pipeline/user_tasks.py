@@ -7,7 +7,7 @@ them and the user's code, but not `timeout` (in seconds) or `resources`.
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from drm_core.pipeline.commands import RESULT_PLACEHOLDER, Command, list_placeholders, run_command
 from drm_core.pipeline.context import UserTask
@@ -19,6 +19,22 @@ from drm_core.utils.errors import InputError
 from drm_core.utils.user_code import ImportPath
 
 
+class Converter(NamedTuple):
+    """Turns a result into the value to cache, or raises TaskError, so that it is not cached."""
+
+    function: Callable[[Any], Any]
+    identity: str  # for the cache key
+
+    def __call__(self, result: Any) -> Any:
+        return self.function(result)
+
+
+def hash_import_path(path: str, directory: Path | None = None) -> HashedArgument:
+    """`module:name` enters a cache key with all the code that its module imports."""
+    located = ImportPath(path, str(directory or Path.cwd())).add_digest()
+    return HashedArgument(located, f"{path} {located.digest}")
+
+
 def create_function_task(
     stage: str,
     function: ImportPath,
@@ -27,6 +43,7 @@ def create_function_task(
     inputs: Iterable[str | Path] = (),
     timeout: float | None = None,
     resources: Resources = DEFAULT_RESOURCES,
+    convert: Converter | None = None,
 ) -> TaskOutput:
     """Call `function(**values)` in `function.directory`. NumPy results become JSON values.
 
@@ -38,7 +55,7 @@ def create_function_task(
         "function": HashedArgument(function, f"{function.path} {function.digest}"),
         "inputs": HashedArgument(files, files.digest),
     }
-    return _create_task(stage, run_function, code, values, timeout, resources)
+    return _create_task(stage, run_function, code, values, timeout, resources, convert)
 
 
 def create_command_task(
@@ -48,6 +65,7 @@ def create_command_task(
     *,
     timeout: float | None = None,
     resources: Resources = DEFAULT_RESOURCES,
+    convert: Converter | None = None,
 ) -> TaskOutput:
     """Run `command`, with each `{name}` in its arguments replaced by `values[name]`."""
     if RESULT_PLACEHOLDER in values:
@@ -58,7 +76,14 @@ def create_command_task(
             f"{', '.join([*values, RESULT_PLACEHOLDER])}. Write a literal brace twice."
         )
     code = HashedArgument(command, command.digest)
-    return _create_task(stage, run_command, {"command": code}, values, timeout, resources)
+    return _create_task(stage, run_command, {"command": code}, values, timeout, resources, convert)
+
+
+def name_task(output: TaskOutput, name: str) -> TaskOutput:
+    """Set the name by which an error identifies a user's task."""
+    assert isinstance(output.task, UserTask)
+    output.task.name = name
+    return output
 
 
 def _create_task(
@@ -68,10 +93,15 @@ def _create_task(
     values: Mapping[str, Any],
     timeout: float | None,
     resources: Resources,
+    convert: Converter | None,
 ) -> TaskOutput:
     if timeout is not None and not timeout > 0:
         raise InputError(f"`timeout` must be a positive number of seconds, not {timeout}.")
-    arguments = {"values": dict(sorted(values.items())), "timeout": HashedArgument(timeout)}
+    arguments: dict[str, Any] = {
+        "values": dict(sorted(values.items())),
+        "timeout": HashedArgument(timeout),
+    }
+    arguments["convert"] = HashedArgument(convert, convert.identity if convert else "")
     labels = [f"{n}={v!r}" for n, v in values.items() if isinstance(v, str | int | float | None)]
     name = f"{stage}({', '.join(labels)})" if labels else stage
     return TaskOutput(UserTask(stage, run, code | arguments, name, resources))

@@ -107,10 +107,11 @@ class BaselineComparison:
     def build_answer(self) -> Answer:
         """The verdict is "negligible" if every interval excludes the design's `gain`."""
         text, gain = self.describe_differences(), self.result.design.gain
+        source = "experiment" if self.result.design.is_controlled else "table"
         if all(np.isnan(estimate.p) for estimate in self._estimates):
             return Answer(
                 "undecided",
-                f"This table cannot tell. {text} One score for each system shows no noise: give "
+                f"This {source} cannot tell. {text} One score for each system shows no noise: give "
                 "several runs (`--seed`), the score of each test segment (`--segment`), or the "
                 "translations (`--reference`).",
             )
@@ -127,7 +128,7 @@ class BaselineComparison:
         if "undecided" not in verdicts:
             size = self.result.format_amount(self.metric, f"{gain:g}")
             return Answer("negligible", f"Not by as much as {size}. {text}")
-        return Answer("undecided", f"This table cannot tell. {text}")
+        return Answer("undecided", f"This {source} cannot tell. {text}")
 
     def plot_differences(self, name: str = "differences") -> Chart:
         from drm_core.reporting.forest_figure import create_forest

@@ -24,6 +24,7 @@ import papermill  # noqa: E402
 from jupyter_client import AsyncKernelManager  # noqa: E402
 from jupyter_client.kernelspec import KernelSpecManager  # noqa: E402
 from nbclient import NotebookClient  # noqa: E402
+from nbclient.exceptions import DeadKernelError  # noqa: E402
 from papermill.clientwrap import PapermillNotebookClient  # noqa: E402
 from papermill.engines import Engine, papermill_engines  # noqa: E402
 
@@ -77,6 +78,8 @@ def _execute_notebook(path: Path, owner: NotebookClient) -> Any:
     except papermill.PapermillExecutionError as error:
         location = f"{path}, cell {error.cell_index + 1}"
         raise InputError(f"{location}: {error.ename}: {error.evalue}") from error
+    except DeadKernelError as error:
+        raise InputError(f"{path}: its kernel died, most often because memory ran out.") from error
     notebook.metadata.papermill.input_path = path.name
     return notebook
 

@@ -57,7 +57,8 @@ def format_question(result: ExperimentResult) -> str:
     x, y = result.primary
     if {x, y} & result.unknown_direction:
         return f"How does {result.get_label(y)} vary with {result.get_label(x)}?"
-    return f"Does {format_improvement(x)} go with {format_improvement(y)}?"
+    verb = "give" if result.design.is_controlled else "go with"
+    return f"Does {format_improvement(x)} {verb} {format_improvement(y)}?"
 
 
 def _list_noise_sources(result: ExperimentResult) -> list[str]:
@@ -111,6 +112,16 @@ def build_answer(result: ExperimentResult) -> Answer:
     if result.intrinsic:
         return effect_answer.build_answer(result)
     return _compare_with_baseline(result).build_answer()
+
+
+def measure_answer_width(result: ExperimentResult) -> float:
+    """Return the width of the answer's slope's interval, or of the widest difference's."""
+    if result.intrinsic:
+        slope = select_relation(result).line.slope
+        return slope.high - slope.low
+    assert result.differences is not None
+    rows = result.differences[result.differences["metric"] == result.primary[1]]
+    return float((rows["corrected_high"] - rows["corrected_low"]).max())
 
 
 def plot_answer(result: ExperimentResult) -> Chart:

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from drm_core.parameters.migration import FORMAT_VERSION
+from drm_core.parameters.text import StudyDumper
 from drm_core.pipeline.tasks import hash_file
 from drm_core.reporting.answer import ANSWER_FILE
 from drm_core.reporting.provenance import MACHINE_PARAMETERS
@@ -51,7 +52,7 @@ class DirectoryConflictError(InputError):
 def format_parameters(parameters: Mapping[str, Any]) -> str:
     """Return the text of params.yml."""
     values = {"format_version": FORMAT_VERSION, **parameters}
-    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+    return yaml.dump(values, Dumper=StudyDumper, sort_keys=False, allow_unicode=True)
 
 
 def check_writable(directory: Path, remedy: str) -> None:

@@ -113,17 +113,17 @@ def fit_noise_model(scores: Scores, groups: Array) -> NoiseModel | None:
     )
 
 
-def choose_test_size(pilot: Scores, half_width: float) -> int:
-    """Return the pilot's size, doubled until the choice of segments adds at most `half_width` to
+def choose_test_size(pilot: Scores, max_width: float) -> int:
+    """Return the pilot's size, doubled until the choice of segments adds at most `max_width` to
     the 95 % interval of its two systems' difference. The difference itself plays no part.
     """
     noise = compute_segment_noise(pilot)
     assert noise is not None, "the pilot has segments"
-    pilot_width, size = 1.96 * np.std(noise[:, 0] - noise[:, -1]), pilot.segment_count
+    pilot_width, size = 2 * 1.96 * np.std(noise[:, 0] - noise[:, -1]), pilot.segment_count
     # With no noise at all, the pilot may only have missed the rare segments that differ.
     while (
         size < _MAX_TEST_SIZE
-        and not 0 < pilot_width * np.sqrt(pilot.segment_count / size) <= half_width
+        and not 0 < pilot_width * np.sqrt(pilot.segment_count / size) <= max_width
     ):
         size *= 2
     return size

@@ -21,7 +21,7 @@ from drm_core.utils.errors import InputError
 
 _FILE_PARAMETER = "params"
 _DATA_PARAMETERS = {"corpus", "source", "target", "tune_source", "test_source", "segments"}
-_DATA_PARAMETERS |= {"source_treebank", "target_treebank", "table", "runs"}
+_DATA_PARAMETERS |= {"source_treebank", "target_treebank", "table", "runs", "evaluate", "command"}
 _MODEL_SUFFIXES = "parser_model", "encoder"  # of parameters that take a name or a directory
 _MAX_LISTED_VALUES = 12
 

@@ -10,6 +10,8 @@ from drm_core.studies.base import BaseStudy
 
 def select_study_type(values: Mapping[str, Any]) -> type[BaseStudy]:
     """Only the selected study is imported: `drm_core` resolves its names lazily."""
+    if values.keys() & {"evaluate", "command", "variants"}:
+        return drm_core.Experiment
     if "table" in values:
         return drm_core.ResultsTable
     if "runs" in values:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -15,21 +15,14 @@ from drm_core.experiment.table.reader import TableReader
 from drm_core.parameters.base import migrate_arguments, resolve_path
 from drm_core.pipeline.tasks import hash_file
 from drm_core.reporting import result_report
-from drm_core.reporting.answer import Verdict
-from drm_core.reporting.planning import Plan, create_plan
 from drm_core.reporting.provenance import describe_provenance
 from drm_core.reporting.report import Report
 from drm_core.reporting.run_record import recover_enclosing_run
-from drm_core.statistics.analysis import Analysis
-from drm_core.statistics.effects import Effects
-from drm_core.studies.base import BaseStudy
+from drm_core.studies.result_study import ResultStudy
 from drm_core.utils.errors import InputError
 
-if TYPE_CHECKING:
-    from drm_core.reporting.figure_style import Chart
 
-
-class ResultsTable(BaseStudy):
+class ResultsTable(ResultStudy):
     """Does a better `intrinsic` column give a better `extrinsic` one? See docs/analyse.md.
 
     Without `intrinsic`, is any system better than the baseline?
@@ -94,7 +87,7 @@ class ResultsTable(BaseStudy):
             signatures = reader.translations.signatures
             tables |= {"significance": self.significance, "signatures": signatures}
             listed = "; ".join(f"{self.result.get_label(n)}: {s}" for n, s in signatures.to_numpy())
-            methods += f" Translations were scored as by sacreBLEU [@post2018] ({listed})."
+            methods += f" Translations were scored with these settings, in sacreBLEU's notation [@post2018]: {listed}."
         setting = [reader.describe_size(), report.setting, *reader.describe_directions()]
         digests = {k: v for k, v in self.hash_inputs().items() if k not in self.parameters}
         return report._replace(
@@ -120,51 +113,6 @@ class ResultsTable(BaseStudy):
         reader = self.reader
         return [reader.describe_size(), *reader.describe_directions(), *reader.list_remarks()]
 
-    @property
-    def answer(self) -> str:
-        """The answer for the first intrinsic and the first extrinsic metric."""
-        return result_report.build_answer(self.result).text
-
-    @property
-    def verdict(self) -> Verdict:
-        return result_report.build_answer(self.result).verdict
-
-    @property
-    def figure(self) -> Chart:
-        return result_report.plot_answer(self.result)
-
-    @property
-    def effects(self) -> Effects:
-        """The fitted lines. `effects.table` is effects.csv; `effects.predictors` compares them."""
-        return self.result.effects
-
-    @property
-    def analysis(self) -> Analysis | None:
-        """Rank correlations and thresholds, on each run's last checkpoint."""
-        return self.result.analysis
-
-    @property
-    def power(self) -> pd.DataFrame:
-        return self.result.power
-
-    @property
-    def win_rates(self) -> pd.DataFrame:
-        return self.result.win_rates
-
-    @property
-    def differences(self) -> pd.DataFrame | None:
-        return self.result.differences
-
     @cached_property
-    def significance(self) -> pd.DataFrame | None:
+    def significance(self) -> pd.DataFrame | None:  # type: ignore[override]
         return self.reader.tabulate_significance()
-
-    @cached_property
-    def plan(self) -> Plan | None:
-        return create_plan(self.result)
-
-    def _repr_html_(self) -> str:
-        return result_report.format_summary(self.result, self.notes)
-
-    def __str__(self) -> str:
-        return "\n".join([self.answer, *self.notes])

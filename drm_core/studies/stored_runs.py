@@ -31,6 +31,19 @@ def _get_split_seed(values: Mapping[str, Any]) -> Any:
     return values.get("seed") if values.get("split_seed") is None else values["split_seed"]
 
 
+def _has_code(directory: Path, values: Mapping[str, Any]) -> bool:
+    """Return whether `directory` holds the module or a file that an experiment's `values` name."""
+    module = str(values.get("evaluate") or "").partition(":")[0].partition(".")[0]
+    command = values.get("command")
+    names = [
+        name for name in (command if isinstance(command, list) else []) if isinstance(name, str)
+    ]
+    files = [name for name in names if not Path(name).is_absolute()] + [f"{module}.py"]
+    return any((directory / name).is_file() for name in files) or bool(
+        module and (directory / module).is_dir()
+    )
+
+
 def load_with_overrides[Study: Loadable](
     create_study: Callable[[dict[str, Any]], Study],
     origin: str | Path | None,
@@ -46,6 +59,8 @@ def load_with_overrides[Study: Loadable](
     if path.name == PARAMETERS_FILE:
         recover_enclosing_run(path)
     values = read_study(origin) if origin else {}
+    if path.is_file() and not values.get("directory") and _has_code(path.parent, values):
+        values["directory"] = str(path.parent)
     is_run = path.name == PARAMETERS_FILE and any(
         (path.parent / name).is_file() for name in (RECORD_FILE, REPORT_FILE)
     )

@@ -55,7 +55,7 @@ class ClassifierComponent(PipelineComponent):
         "`curve-1` to `curve-10` learn from more and more sentences. `curve-constant` knows "
         "nothing, and `curve-oracle` reads the answer from the reference translation."
     )
-    precision = 0.15
+    precision = 0.3
     stages = ("classifiers", "encoding", "neural classifier")
     weak, candidates, oracle = next(iter(CURVE)), [CURVE_STRONGEST], CURVE_ORACLE
     metrics: Mapping[str, MetricSpec] = _METRICS

@@ -1,24 +1,13 @@
 """The system `neural`."""
 
-import hashlib
-
 from drm_core.components.classifier.built_in import RICH_SPECS, plan_maxent
+from drm_core.experiment.scorers import hash_encoder
 from drm_core.nlp.reordering.neural.classifier import predict_neural_swaps, train_neural_classifier
-from drm_core.nlp.reordering.neural.encoder import encode_sentences, locate_encoder
+from drm_core.nlp.reordering.neural.encoder import encode_sentences
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
-from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_file
+from drm_core.pipeline.tasks import TaskOutput, create_task
 from drm_core.systems.translation.inputs import HELD_OUT
 from drm_core.systems.translation.pipeline import ClassifierPlan, TranslationPipeline
-
-_HASHED_SUFFIXES = {".json", ".txt", ".model", ".safetensors"}
-
-
-def hash_encoder(name: str) -> HashedArgument:
-    directory = locate_encoder(name)
-    files = sorted(path for path in directory.iterdir() if path.suffix in _HASHED_SUFFIXES)
-    return HashedArgument(
-        directory, hashlib.sha256(" ".join(map(hash_file, files)).encode()).hexdigest()
-    )
 
 
 def plan_encoder_trial(name: str, device: str) -> TaskOutput:
@@ -56,7 +45,7 @@ def plan_neural(pipeline: TranslationPipeline, encoder: str, seed: int) -> Class
 
     def list_arguments(split: str) -> dict[str, object]:
         return {
-            "shards": shards.get(split, shards["train"]),
+            "shards": shards[pipeline.origins[split]],
             "lines": pipeline.splits[split]["lines"],
             "words": pipeline.words[split],
             "pairs": [pipeline.plan_pairs(split, pair_type) for pair_type in PAIR_TYPES],

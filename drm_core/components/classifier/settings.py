@@ -18,12 +18,10 @@ from pydantic import (
 from drm_core.nlp.reordering.catalogue import BASELINE, FEATURE_SETS, RICH, TABLE_4
 from drm_core.nlp.reordering.controls import LADDER
 from drm_core.nlp.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE
-from drm_core.parameters.base import File, Model
+from drm_core.parameters.base import IMPORT_PATH, File, ImportName, Model
 from drm_core.utils.errors import InputError
 
 CUSTOM, EXTERNAL, NEURAL = "custom", "external", "neural"
-IMPORT_PATH = r"^[\w.]+:[\w.]+$"
-ImportPath = Annotated[str, Field(pattern=IMPORT_PATH)]
 # The names in `systems` that stand for several.
 GROUPS = {"paper": list(TABLE_4), "curve": [*CURVE, CURVE_CONSTANT, CURVE_ORACLE]}
 # A system's name is part of its file names in translations/, beside `reference` and `source`.
@@ -50,7 +48,7 @@ def _check_features(features: str) -> str:
 class ClassifierSettings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    estimator: ImportPath | None = None
+    estimator: ImportName | None = None
     """Import path of an estimator, or of a class or function that makes one. Default: maxEnt."""
     parameters: dict[str, JsonValue] = {}
     """The estimator's hyperparameters."""
@@ -114,9 +112,9 @@ class ClassifierSelection(BaseModel):
     encoder: Model | None = None
     """A pretrained text encoder, by its Hugging Face name (`NAME` or `NAME@REVISION`) or its
     directory. Adds the system `neural`."""
-    estimator: ImportPath | None = None
+    estimator: ImportName | None = None
     """The import path, as `module:name`, of a scikit-learn classifier. Adds the system `custom`."""
-    feature_function: ImportPath | None = None
+    feature_function: ImportName | None = None
     """The import path, as `module:name`, of a function that makes `custom`'s features."""
     probabilities: File | None = None
     """A table of an outside model's probabilities. Adds the system `external`."""
@@ -143,6 +141,11 @@ class ClassifierSelection(BaseModel):
                 pair_type=self.custom_pair_type,
             )
         return classifiers
+
+    def list_coded_classifiers(self) -> list[str]:
+        """Return the names of the classifiers whose fitting imports a module that they name."""
+        estimators = self.list_estimators().items()
+        return [name for name, each in estimators if each.estimator or ":" in each.features]
 
     def select_systems(self, available: Sequence[str]) -> set[str]:
         """Return the names of `available` that `systems` selects, or else the other parameters."""

@@ -15,6 +15,7 @@ from drm_core.nlp.reordering.estimator_tasks import attribute_errors, fit_and_pr
 from drm_core.nlp.reordering.exchange import read_probabilities
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import HashedArgument, TaskOutput, create_task, hash_array, hash_path
+from drm_core.pipeline.user_tasks import hash_import_path
 from drm_core.systems.translation.inputs import HELD_OUT
 from drm_core.systems.translation.pipeline import ClassifierPlan, TranslationPipeline
 from drm_core.utils.errors import InputError
@@ -63,11 +64,7 @@ def plan_probabilities(pipeline: TranslationPipeline, path: Path, pair_type: str
 
 
 def _hash_code(value: str | None) -> HashedArgument | str | None:
-    """An import path enters the cache key with all the code that its module imports."""
-    if value is None or ":" not in value:
-        return value
-    path = ImportPath(value, str(Path.cwd())).add_digest()
-    return HashedArgument(path, f"{value} {path.digest}")
+    return hash_import_path(value) if value and ":" in value else value
 
 
 def _create_specs(options: ClassifierSettings) -> list[EstimatorSpec]:

@@ -1,14 +1,17 @@
 """Whether higher or lower values of a column are better. A direction is never assumed."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from drm_core.experiment.metrics import MetricSpec
 from drm_core.experiment.result import ExperimentResult
 from drm_core.experiment.table.options import TableOptions
 from drm_core.io.table_formats import normalise_heading
 from drm_core.nlp.metrics.registry import METRICS
+from drm_core.statistics.resampling import Scores
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 
@@ -67,7 +70,11 @@ def decide_directions(options: TableOptions) -> Directions:
         for name in options.numeric_columns
     }
     for name in options.scored_metrics:
-        decisions[name] = METRICS[name].lower_is_better, "by definition"
+        if normalise_heading(name) in lower and name not in METRICS:
+            raise InputError(
+                f"The function {name} must return higher scores for better translations."
+            )
+        decisions[name] = name in METRICS and METRICS[name].lower_is_better, "by definition"
     known = {name: decision for name, decision in decisions.items() if decision}
     return Directions(
         frozenset(name for name, (is_lower, _) in known.items() if is_lower),
@@ -86,6 +93,22 @@ def describe_directions(directions: Directions, result: ExperimentResult) -> lis
         f"{'Lower' if is_lower else 'Higher'} is better for {', '.join(names)} ({reason})."
         for (is_lower, reason), names in labels.items()
     ]
+
+
+def describe_metrics(
+    options: TableOptions, directions: Directions, scores: Mapping[str, Scores]
+) -> dict[str, MetricSpec]:
+    labels, units = map(options.match_metrics, (options.label, options.unit))
+    return {
+        name: MetricSpec(
+            None if name in directions.unknown else name in directions.lower_is_better,
+            find_best_score(name, each.runs, name in directions.lower_is_better),
+            options.scale,
+            unit=units.get(name, ""),
+            label=labels.get(name, ""),
+        )
+        for name, each in scores.items()
+    }
 
 
 def find_best_score(heading: str, values: Array, is_lower_better: bool) -> float:

@@ -6,13 +6,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
+from drm_core.experiment.scorers import BERTSCORE, ScorerSettings, check_scorers, get_scorer_name
 from drm_core.io.table_formats import normalise_heading
 from drm_core.nlp.metrics.registry import METRICS
-from drm_core.parameters.base import describe_unknown_parameter, resolve_path, wrap_in_list
+from drm_core.parameters.base import Device, describe_unknown_parameter, resolve_path, wrap_in_list
 from drm_core.utils.errors import InputError
 
 Names = str | Sequence[str] | None
+_REFERENCE_OPTIONS = "metric source tokenized language bleu_tokenizer"
 _EXPECTED_VALUES = {
+    "device": "cpu, cuda, cuda:1 or mps",
+    "bertscore_layer": "a positive whole number",
     "absolute": "true or false",
     "tokenized": "true or false",
     "reference": "a file or a list of files",
@@ -30,44 +34,53 @@ def _parse_assignments(value: Any) -> Any:
     return items
 
 
-_NameList = Annotated[
+NameList = Annotated[
     list[str], BeforeValidator(wrap_in_list), AfterValidator(lambda v: list(dict.fromkeys(v)))
 ]
 _PathList = Annotated[
     list[Annotated[Path, AfterValidator(resolve_path)]], BeforeValidator(wrap_in_list)
 ]
-_TextMapping = Annotated[
+TextMapping = Annotated[
     dict[str, Annotated[str, Field(pattern=r"\S")]], BeforeValidator(_parse_assignments)
 ]
 
 
-class TableOptions(BaseModel, frozen=True, coerce_numbers_to_str=True):
+class TableOptions(ScorerSettings, BaseModel, frozen=True, coerce_numbers_to_str=True):
     table: Path | str  # the file, or the name of a table that has none
-    intrinsic: _NameList = []
-    extrinsic: _NameList = []
+    intrinsic: NameList = []
+    extrinsic: NameList = []
     system: str | None = None
     group: str | None = None
-    lower_is_better: _NameList = []
+    lower_is_better: NameList = []
     absolute: bool = False
     encoding: str = "utf-8"
     seed: str | None = None
     step: str | None = None
     segment: str | None = None
-    higher_is_better: _NameList = []
-    exclude: _NameList = []
-    keep: _NameList = []
+    higher_is_better: NameList = []
+    exclude: NameList = []
+    keep: NameList = []
     baseline: str | None = None
     reference: _PathList = []
-    metric: _NameList = []
+    metric: NameList = []
     tokenized: bool = False
     document: str | None = None
     scale: Literal["auto", "linear", "log"] = "auto"
     language: str | None = None
     bleu_tokenizer: str | None = None
     gain: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
-    label: _TextMapping = {}
-    unit: _TextMapping = {}
-    ignore: _NameList = []
+    label: TextMapping = {}
+    unit: TextMapping = {}
+    ignore: NameList = []
+    source: Annotated[Path, AfterValidator(resolve_path)] | None = None
+    device: Device = "cpu"
+
+    @property
+    def scorers(self) -> list[str]:
+        """The items of `metric` that score each sentence alone."""
+        return [
+            n if ":" in n else BERTSCORE for n in self.metric if ":" in n or n.lower() == BERTSCORE
+        ]
 
     @property
     def key_columns(self) -> list[str]:
@@ -78,7 +91,8 @@ class TableOptions(BaseModel, frozen=True, coerce_numbers_to_str=True):
     def scored_metrics(self) -> list[str]:
         """The metrics that drm computes from the translations."""
         defaults = [name for name, metric in METRICS.items() if not metric.is_exploratory]
-        return ([name.lower() for name in self.metric] or defaults) if self.reference else []
+        names = [get_scorer_name(name) if ":" in name else name.lower() for name in self.metric]
+        return (names or defaults) if self.reference else []
 
     @property
     def numeric_columns(self) -> list[str]:
@@ -102,9 +116,9 @@ class TableOptions(BaseModel, frozen=True, coerce_numbers_to_str=True):
 
 def _check_reference_options(options: TableOptions) -> None:
     if not options.reference:
-        if options.metric or options.tokenized or options.language or options.bleu_tokenizer:
+        if any(getattr(options, name) for name in _REFERENCE_OPTIONS.split()):
             raise InputError(
-                "--metric, --tokenized, --language and --bleu-tokenizer apply only with "
+                "--metric, --source, --tokenized, --language and --bleu-tokenizer apply only with "
                 "--reference."
             )
         return
@@ -113,9 +127,10 @@ def _check_reference_options(options: TableOptions) -> None:
             "With --reference, --extrinsic is one column of paths to translations, and their "
             "lines are the segments, so omit --segment and --document."
         )
+    names = [*METRICS, BERTSCORE]
     for name in options.scored_metrics:
-        if name not in METRICS:
-            raise InputError(f"--metric is one of {list(METRICS)}, not {name!r}.")
+        if name not in (*names, *map(get_scorer_name, check_scorers(options.scorers))):
+            raise InputError(f"--metric is one of {names} or module:function, not {name!r}.")
         if name in options.intrinsic:
             raise InputError(f"{name!r} is both a column and a --metric. Rename the column.")
 

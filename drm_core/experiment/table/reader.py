@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drm_core.experiment.metrics import MetricSpec
 from drm_core.experiment.result import FITTED, MIN_SYSTEMS, Design, ExperimentResult, Terms
 from drm_core.experiment.table.checks import check_comparisons, check_systems
 from drm_core.experiment.table.directions import (
     decide_directions,
     describe_directions,
-    find_best_score,
+    describe_metrics,
 )
 from drm_core.experiment.table.options import TableOptions
 from drm_core.experiment.table.outputs import (
@@ -25,7 +24,6 @@ from drm_core.experiment.table.outputs import (
 )
 from drm_core.experiment.table.rows import merge_repeated_rows, read_rows
 from drm_core.experiment.table.translations import Translations
-from drm_core.nlp.metrics.registry import METRICS
 from drm_core.statistics.analysis import describe_missing_directions
 from drm_core.statistics.baseline import tabulate_significance
 from drm_core.statistics.resampling import arrange_scores
@@ -56,7 +54,8 @@ class TableReader:
             runs=outputs.replicates,
             scope=f" within each {options.group}" if options.group else "",
         )
-        self._labels, self._units = map(options.match_metrics, (options.label, options.unit))
+        for texts in (options.label, options.unit):
+            options.match_metrics(texts)
         check_systems(outputs, self.translations, options, rows.source)
         if not options.intrinsic:
             for metric in options.extrinsic_metrics:
@@ -84,16 +83,6 @@ class TableReader:
         """The keys of each run's last output, by its index."""
         final = select_final_outputs(self._outputs)
         return self._outputs.keys.iloc[final].set_axis(final)
-
-    def _describe_metric(self, name: str) -> MetricSpec:
-        is_lower = name in self._directions.lower_is_better
-        return MetricSpec(
-            None if name in self._directions.unknown else is_lower,
-            find_best_score(name, self._outputs.scores[name].runs, is_lower),
-            self.options.scale,
-            unit=self._units.get(name, ""),
-            label=self._labels.get(name, ""),
-        )
 
     def _arrange_runs(self, outputs: ExperimentResult, keys: pd.DataFrame) -> ExperimentResult:
         """Arrange the `outputs` in the index of `keys`, one of each run, by system and run."""
@@ -123,11 +112,12 @@ class TableReader:
             baseline=options.baseline,
             gain=options.gain,
         )
+        specs = describe_metrics(options, self._directions, self._outputs.scores)
         outputs = ExperimentResult(
             keys.reset_index(drop=True).assign(role=FITTED),
             self._outputs.scores,
-            {name: self._describe_metric(name) for name in options.intrinsic},
-            {name: self._describe_metric(name) for name in options.extrinsic_metrics},
+            {name: specs[name] for name in options.intrinsic},
+            {name: specs[name] for name in options.extrinsic_metrics},
             self._terms,
             design,
         )
@@ -145,7 +135,7 @@ class TableReader:
         outputs, tables = self._final_keys.groupby("system").groups, []
         for metric in translations.metrics:
             sample, baselines = self.result.select_baselines(metric)
-            names, score = self.result.names[sample.indices], METRICS[metric].score
+            names, score = self.result.names[sample.indices], translations.get_scorer(metric)
             means = [translations.average_statistics(metric, outputs[n].to_numpy()) for n in names]
             p_values = np.full(len(names), np.nan)
             for index in np.flatnonzero(baselines != np.arange(len(names))):

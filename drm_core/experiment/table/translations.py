@@ -1,20 +1,30 @@
 """Score the translations that a results table's column of paths names."""
 
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from drm_core.experiment.evaluation import resample_statistics
 from drm_core.experiment.table.options import TableOptions
 from drm_core.io.languages import infer_file_language, parse_language_tag
+from drm_core.io.text import read_lines
 from drm_core.nlp.corpus.reading import read_side
 from drm_core.nlp.corpus.unspaced_text import find_unspaced_text
 from drm_core.nlp.metrics.registry import METRICS
 from drm_core.nlp.metrics.sacrebleu_adapter import TextForm
-from drm_core.nlp.metrics.scoring import SegmentStatistics, expand_statistics, score_text_outputs
+from drm_core.nlp.metrics.scoring import (
+    SegmentStatistics,
+    TranslationStatistics,
+    score_text_outputs,
+)
+from drm_core.nlp.metrics.sentence_scorers import SentenceStatistics, score_distinct_lines
 from drm_core.nlp.metrics.tokenisers import select_tokenizer
-from drm_core.statistics.resampling import Scores, resample_scores
+from drm_core.pipeline.tasks import HashedArgument
+from drm_core.statistics.resampling import RESAMPLES, Scorer, Scores
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 
@@ -68,12 +78,19 @@ class Translations:
                 raise InputError(
                     f"{options.reference[0]}, line {index + 1}: the reference is empty."
                 )
-        self._tokenizer = self._select_tokenizer(options)
+        self._counted_metrics = [name for name in self.metrics if name in METRICS]
+        self._tokenizer, self._options = self._select_tokenizer(options), options
+        self._sources = read_lines(options.source, self._encoding) if options.source else None
+        if self._sources is not None and len(self._sources) != line_count:
+            raise InputError(
+                f"{options.source} has {len(self._sources):,} lines, but {options.reference[0]} has "
+                f"{line_count:,}."
+            )
 
     def _select_tokenizer(self, options: TableOptions) -> str:
         if options.tokenized and options.bleu_tokenizer:
             raise InputError("--tokenized scores the text's own tokens. Omit --bleu-tokenizer.")
-        if self.metrics == ["chrf"]:  # it counts characters
+        if set(self._counted_metrics) <= {"chrf"}:  # it counts characters
             return "none"
         if not options.tokenized:
             option_names = "--bleu-tokenizer", "--language"
@@ -98,26 +115,44 @@ class Translations:
             score_text_outputs(
                 [lines[start : start + size] for lines in self._outputs],
                 [lines[start : start + size] for lines in self.references],
-                self.metrics,
+                self._counted_metrics,
                 self.form,
                 self._tokenizer,
             )
             for start in range(0, len(self.references[0]), size)
         ]
 
+    @cached_property
+    def _statistics(self) -> dict[str, TranslationStatistics | SentenceStatistics]:
+        statistics: dict[str, Any] = {
+            name: TranslationStatistics(self._shards, name, 1) for name in self._counted_metrics
+        }
+        options = self._options
+        for name, planned in options.plan_scorers(options.scorers, options.device).items():
+            indices, lines = pd.factorize(pd.Series(chain(*self._outputs), dtype=object))
+            scorer = planned._replace(code=cast(HashedArgument, planned.code).value)
+            text = lines.tolist(), indices.reshape(len(self._outputs), -1), self._sources
+            scores = score_distinct_lines(scorer, *text, self.references)
+            statistics[name] = SentenceStatistics([scores], 1)
+        return statistics
+
+    def get_scorer(self, metric: str) -> Scorer:
+        return self._statistics[metric].score
+
     def average_statistics(self, metric: str, outputs: Array) -> Array:
         """[segments, statistics]: the mean over `outputs`, which are indices of the table's."""
         indices = (np.cumsum(self.has_file) - 1)[outputs[self.has_file[outputs]]]
-        return expand_statistics(self._shards, metric, 1, indices.tolist())[:, 0].mean(axis=0)
+        return self._statistics[metric].gather(indices.tolist())[:, 0].mean(axis=0)
 
     def compute_scores(self, metric: str, seed: int) -> Scores:
         """Return one row for each output that has a file."""
-        return resample_scores(expand_statistics(self._shards, metric), METRICS[metric].score, seed)
+        return resample_statistics(self._statistics[metric], seed, RESAMPLES)
 
     @property
     def signatures(self) -> pd.DataFrame:
-        rows = [
-            (name, METRICS[name].format_signature(self.references, self.form, self._tokenizer))
-            for name in self.metrics
-        ]
-        return pd.DataFrame(rows, columns=["metric", "signature"])
+        rows = {
+            name: METRICS[name].format_signature(self.references, self.form, self._tokenizer)
+            for name in self._counted_metrics
+        }
+        rows |= self._options.format_scorer_signatures(self._options.scorers)
+        return pd.DataFrame(rows.items(), columns=["metric", "signature"])

@@ -45,7 +45,7 @@ class ComponentSettings(Settings):
     """Run the [component study](components.md) on `all`, or on a list of `data`, `aligner`,
     `language_model`, `parser` and `classifier`."""
     precision: Annotated[float, Field(ge=0)] | None = None
-    """The half-width of an interval, in BLEU, for which each component's [test set is
+    """The width of an interval, in BLEU, for which each component's [test set is
     sized](components.md#the-size-of-the-test-set). By default each component has its own. 0 uses
     the whole test set."""
     gold_source: File | None = None

@@ -34,12 +34,11 @@ from drm_core.studies.components.settings import ComponentSettings
 from drm_core.studies.reordering import dry_run
 from drm_core.studies.reordering.description import describe_search, format_data_name
 from drm_core.studies.reordering.study import Study
-from drm_core.systems.translation.evaluation import TranslationEvaluator
+from drm_core.systems.translation.evaluation import TranslationEvaluator, list_tested_metrics
 from drm_core.systems.translation.pipeline import TranslationPipeline, resolve_value
 from drm_core.utils.errors import InputError
 
 PILOT_SIZE = 1000
-_METRICS = "bleu", "ter", "chrf"
 _TREE_COMPONENTS = {"parser", "classifier"}
 
 type PipelineExperiment = Experiment[TranslationPipeline]
@@ -196,7 +195,9 @@ class ComponentStudy(BaseStudy):
         tuning_bleu = {n: np.mean(scores) for n, scores in runner.get(tuning).items()}
         values = runner.get(component.list_reported_values(pipelines))
         return ComponentSummary(
-            experiment.run(runner, [*_METRICS, *component.metrics]),
+            experiment.run(
+                runner, [*list_tested_metrics(experiment.system.metrics), *component.metrics]
+            ),
             component.description.format_map(values),
             component.weak,
             max(tuning_bleu, key=tuning_bleu.__getitem__),

@@ -1,5 +1,6 @@
 """Tables about a pipeline's corpus, its pairs and its model."""
 
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +11,12 @@ from drm_core.nlp.corpus.splitting import SPLITS, Corpus
 from drm_core.nlp.reordering.orientation import IN_ORDER, SWAPPED, UNDEFINED
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.nlp.syntax.dependency.trees import ROOT
+from drm_core.nlp.translation.serving.system_format import check_destination
 from drm_core.pipeline.runner import Runner
+from drm_core.pipeline.tasks import TaskOutput
 from drm_core.systems.translation.pipeline import TranslationPipeline
 from drm_core.utils.arrays import Array
+from drm_core.utils.temporary import create_temporary_directory
 
 _ORIENTATIONS = {IN_ORDER: "monotone", SWAPPED: "swap", UNDEFINED: "unaligned"}
 
@@ -104,6 +108,21 @@ def write_pairs(pipeline: TranslationPipeline, runner: Runner, directory: str | 
         if split == "train":
             pairs["orientation"] = load_pairs(pipeline, runner, kind, split)["orientation"]
         pairs.to_parquet(Path(directory, f"{split}-{kind}.parquet"))
+
+
+def copy_directories(
+    runner: Runner, outputs: dict[str, TaskOutput], references: TaskOutput, directory: Path
+) -> None:
+    """Copy each of `outputs` to a new directory of its name, and add the test references."""
+    directory = directory.expanduser().absolute()
+    for name in outputs:
+        check_destination(directory / name)
+    for name, source in runner.get(outputs).items():
+        with create_temporary_directory(directory) as temporary_directory:
+            copy = Path(shutil.copytree(source, temporary_directory / name))
+            text = "\n".join([*runner.get(references)[0], ""])
+            (copy / "test.target").write_text(text, encoding="utf-8")
+            copy.replace(directory / name)
 
 
 def count_model_sizes(pipeline: TranslationPipeline, runner: Runner) -> pd.DataFrame:

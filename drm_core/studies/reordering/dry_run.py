@@ -19,11 +19,11 @@ _REPORT_SECONDS = 30
 _SPLIT_NAMES = {"train": "training", "tune": "tuning", "test": "test"}
 
 
-def _compute_without_storing(task: Task, store: Store) -> Any:
+def compute_without_storing(task: Task, store: Store) -> Any:
     """The task's dependencies must be used whole."""
     if store.has(task.key):
         return store.load(task.key)
-    values = {need.key: _compute_without_storing(need, store) for need in task.needs}
+    values = {need.key: compute_without_storing(need, store) for need in task.needs}
     return call_function(task.function, task.arguments, lambda need: values[need.key])
 
 
@@ -81,8 +81,8 @@ def describe_plan(
     """`plan_outputs` returns all that a report needs, for a test set of the given size."""
     settings = inputs.settings
     for task in inputs.corpus_checks:
-        _compute_without_storing(task, runner.store)
-    corpus = _compute_without_storing(inputs.corpus.task, runner.store)
+        compute_without_storing(task, runner.store)
+    corpus = compute_without_storing(inputs.corpus.task, runner.store)
     low, high = cost_model.estimate_detectable_bleu(corpus)
     return "\n".join(
         [

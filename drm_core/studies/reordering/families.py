@@ -15,7 +15,7 @@ from drm_core.experiment.result import (
 from drm_core.nlp.reordering.catalogue import BASELINE, TABLE_4
 from drm_core.nlp.reordering.curve import BOTH_PAIR_TYPES, CURVE_CONSTANT, CURVE_ORACLE
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
-from drm_core.systems.translation.evaluation import TESTED_METRICS
+from drm_core.systems.translation.evaluation import list_tested_metrics
 
 PAPER_METRICS = ["accuracy", "macro_f1"]
 # The columns of each table of the families, if no family has enough systems.
@@ -39,7 +39,9 @@ def select_families(result: ExperimentResult) -> Families:
     for pair_type in (BOTH_PAIR_TYPES, *PAIR_TYPES):
         names = fitted.loc[fitted["group"] == pair_type, "system"].tolist()
         if len(names) >= MIN_SYSTEMS:
-            family = result.select(names, controls, [*result.intrinsic, *TESTED_METRICS])
+            family = result.select(
+                names, controls, [*result.intrinsic, *list_tested_metrics(result.extrinsic)]
+            )
             if (family.variants["role"] == TOP).sum() < MIN_SYSTEMS:
                 family.variants.loc[: len(names) - 1, "role"] = TOP
             families[pair_type] = family
@@ -57,7 +59,9 @@ def concatenate_families(
 
 def select_paper_systems(result: ExperimentResult) -> ExperimentResult:
     """The paper ranks and pairs the 18 systems of its Table 4, whatever their pair type."""
-    paper = result.select(list(TABLE_4), metrics=[*PAPER_METRICS, *TESTED_METRICS])
+    paper = result.select(
+        list(TABLE_4), metrics=[*PAPER_METRICS, *list_tested_metrics(result.extrinsic)]
+    )
     variants = paper.variants.assign(group=paper.variants["group"].map(PAIR_TYPES))
     return replace(
         paper, variants=variants, design=paper.design._replace(pairs_within_groups=False)

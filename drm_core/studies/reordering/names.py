@@ -11,6 +11,9 @@ from drm_core.nlp.reordering.pairs import PAIR_TYPES
 CORPUS_NAMES = {
     "demo": "synthetic demo",
     "comtrans": "Europarl",
+    "tatoeba-tr": "Tatoeba",
+    "tatoeba-ar": "Tatoeba",
+    "bible-fa": "The Bible",
     "tep": "TEP subtitles",
     "news-commentary": "News Commentary",
     "setimes": "SETimes",

@@ -1,7 +1,7 @@
 """The reordering study's public interface. Each table is computed once and cached."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -21,17 +21,18 @@ from drm_core.components.classifier.component import (
     AddedClassifiers,
     ClassifierComponent,
 )
-from drm_core.components.classifier.neural import hash_encoder
 from drm_core.components.classifier.settings import NEURAL, check_system_name
+from drm_core.components.exported_text import PREORDERING_PARAMETERS, TextExporter
 from drm_core.experiment.model import Experiment, list_replicates
 from drm_core.experiment.result import CONTROL, ExperimentResult
+from drm_core.experiment.scorers import hash_encoder
 from drm_core.nlp.corpus.splitting import SPLITS, Corpus
+from drm_core.nlp.encoders import pin_encoder
 from drm_core.nlp.reordering.catalogue import BASELINE, RICH, TABLE_4
 from drm_core.nlp.reordering.controls import CONSTANT, LADDER
 from drm_core.nlp.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE
 from drm_core.nlp.reordering.estimator import FeatureFunction
 from drm_core.nlp.reordering.evaluation import choose_intrinsic
-from drm_core.nlp.reordering.neural.encoder import pin_encoder
 from drm_core.nlp.reordering.pairs import PAIR_TYPES
 from drm_core.nlp.reordering.words import count_folded_prepositions
 from drm_core.nlp.translation.serving.system import TranslationSystem
@@ -63,8 +64,8 @@ from drm_core.studies.reordering.families import (
 from drm_core.studies.reordering.settings import Settings
 from drm_core.systems.translation.cost_model import estimate_stage_seconds
 from drm_core.systems.translation.evaluation import (
-    TESTED_METRICS,
     TranslationEvaluator,
+    list_tested_metrics,
 )
 from drm_core.systems.translation.inputs import TranslationInputs
 from drm_core.systems.translation.pipeline import TranslationPipeline, resolve_value
@@ -185,20 +186,23 @@ class Study(BaseStudy):
 
         Fitting one would import its code. The results of the other systems do not depend on them.
         """
-        settings, estimators = self.settings, self.settings.list_estimators()
+        estimators = self.settings.list_estimators()
         removed = [
             name
-            for name, options in estimators.items()
-            if (options.estimator or ":" in options.features)
-            and not user.is_fitted(self.pipeline, self.runner, options, self._seeds)
+            for name in self.settings.list_coded_classifiers()
+            if not user.is_fitted(self.pipeline, self.runner, estimators[name], self._seeds)
         ]
+        return self.remove_classifiers(removed), removed
+
+    def remove_classifiers(self, removed: Sequence[str]) -> Study:
         if not removed:
-            return self, []
+            return self
+        settings, estimators = self.settings, self.settings.list_estimators()
         changes: dict[str, Any] = {"estimator": None, "feature_function": None}
         changes["classifiers"] = {n: each for n, each in estimators.items() if n not in removed}
         if settings.systems is not None:
             changes["systems"] = [BASELINE, *(n for n in settings.systems if n not in removed)]
-        return Study(settings.model_copy(update=changes), self._added), removed
+        return Study(settings.model_copy(update=changes), self._added)
 
     def list_translating_systems(self) -> list[str]:
         return [name for name in self.names if self.get_pipeline(name).can_translate]
@@ -249,6 +253,7 @@ class Study(BaseStudy):
                 f"The test set has {size} sentence pair(s), but an interval needs at least "
                 f"{MIN_TEST_SENTENCES}. Give a larger corpus, `test_size` or `test_source`."
             )
+        self.runner.compute(inputs.plan_scorer_trials())
         self.component.check_inputs(self.runner, self.experiment.artifacts)
 
     def compute(self) -> None:
@@ -374,6 +379,25 @@ class Study(BaseStudy):
         """Write <split>-<pair type>.parquet for an outside model."""
         data_tables.write_pairs(self.pipeline, self.runner, directory)
 
+    def export_preordered(
+        self, directory: str | Path, systems: Sequence[str] = (), run: int = 1
+    ) -> None:
+        """Write a directory of pre-ordered text for each of `systems`; by default the strongest."""
+        strongest = [name for name in self.names if name in (*TABLE_4, *CURVE, RICH)][-1:]
+        names = list(systems or strongest or self.names)
+        for name in names:
+            self.get_pipeline(name, run)
+            if name in self._added:
+                raise InputError(
+                    f"To pre-order with {name}, add it to the parameter `classifiers`."
+                )
+        study = Study(self.settings.model_copy(update=PREORDERING_PARAMETERS | {"systems": names}))
+        exporter = TextExporter(study.component, study.experiment.replicates[:run])
+        outputs = {
+            name: exporter.plan_directory(name, study.get_pipeline(name), run) for name in names
+        }
+        data_tables.copy_directories(self.runner, outputs, self.inputs.references, Path(directory))
+
     @property
     def quoted_example(self) -> data_tables.Example | None:
         return self.example() if self.settings.quotes_text else None
@@ -451,7 +475,10 @@ class Study(BaseStudy):
     @cached_property
     def significance(self) -> pd.DataFrame:
         """MultEval's table against the baseline."""
-        p_values = {name: self._compute_p_values(name, BASELINE) for name in TESTED_METRICS}
+        p_values = {
+            name: self._compute_p_values(name, BASELINE)
+            for name in list_tested_metrics(self.evaluator.metrics)
+        }
         return system_tables.build_significance_table(self.result, self.system_means, p_values)
 
     @property
@@ -507,7 +534,7 @@ class Study(BaseStudy):
         """`first` minus `second` in each metric, with intervals over sentences and tuning runs."""
         for name in (first, second):
             self.get_pipeline(name)
-        return self.result.compare(first, second, TESTED_METRICS)
+        return self.result.compare(first, second, list_tested_metrics(self.evaluator.metrics))
 
     @cached_property
     def own_classifiers(self) -> pd.DataFrame:
@@ -604,5 +631,8 @@ class Study(BaseStudy):
 
 def _plan_report_outputs(experiment: Experiment[TranslationPipeline]) -> list[TaskOutput]:
     translations = chain(*(each.translations for each in experiment.artifacts.values()))
-    p_values = [experiment.plan_p_values(metric, BASELINE) for metric in TESTED_METRICS]
+    p_values = [
+        experiment.plan_p_values(metric, BASELINE)
+        for metric in list_tested_metrics(experiment.system.metrics)
+    ]
     return [*translations, *chain(*experiment.score_outputs.values(), *p_values)]

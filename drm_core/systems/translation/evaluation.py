@@ -1,6 +1,6 @@
 """The extrinsic scores of translation pipelines, and the text that they are computed from."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +9,14 @@ import pandas as pd
 
 from drm_core.experiment.evaluation import Evaluation
 from drm_core.experiment.metrics import MetricSpec
+from drm_core.experiment.scorers import get_scorer_name
 from drm_core.nlp.metrics.registry import METRICS
 from drm_core.nlp.metrics.scoring import TranslationStatistics, score_token_outputs
+from drm_core.nlp.metrics.sentence_scorers import (
+    SentenceScorer,
+    SentenceStatistics,
+    score_distinct_lines,
+)
 from drm_core.nlp.metrics.standard_scores import restore_and_score
 from drm_core.pipeline.runner import Runner
 from drm_core.pipeline.tasks import TaskOutput, create_task
@@ -19,10 +25,15 @@ from drm_core.systems.translation.pipeline import TranslationPipeline
 from drm_core.utils.vocabulary import decode_tokens
 
 STANDARD_BLEU = "sacrebleu"  # on cased, detokenised text
-TESTED_METRICS = [name for name, metric in METRICS.items() if not metric.is_exploratory]
+_UNTESTED = {STANDARD_BLEU, *(name for name, metric in METRICS.items() if metric.is_exploratory)}
 _SHARD_SEGMENTS = 4000
 
 Pipelines = Mapping[str, TranslationPipeline]  # by variant
+
+
+def list_tested_metrics(metrics: Iterable[str]) -> list[str]:
+    """Return those of the extrinsic `metrics` that get slopes and significance tests."""
+    return [name for name in metrics if name not in _UNTESTED]
 
 
 class TranslationEvaluator:
@@ -43,6 +54,9 @@ class TranslationEvaluator:
         self._joint_names, self._subset_size = joint_names, subset_size
         self.metrics = {name: MetricSpec(each.lower_is_better) for name, each in METRICS.items()}
         self.metrics[STANDARD_BLEU] = MetricSpec()
+        self.metrics |= {
+            get_scorer_name(name): MetricSpec() for name in inputs.settings.metrics or []
+        }
 
     @cached_property
     def test_set(self) -> TestSet:
@@ -72,6 +86,25 @@ class TranslationEvaluator:
             **inputs.postprocessing,
         )
 
+    def _list_shard_starts(self) -> range:
+        return range(0, self._subset_size or self._count_test_sentences(), _SHARD_SEGMENTS)
+
+    def _plan_scorer(self, scorer: SentenceScorer, restored: TaskOutput) -> list[Any]:
+        return [
+            create_task(
+                "neural metrics",
+                score_distinct_lines,
+                scorer=scorer,
+                lines=restored["lines"],
+                line_indices=restored["line_indices"],
+                sources=self.test_set.raw["sources"],
+                references=self.test_set.raw["references"],
+                start=start,
+                end=start + _SHARD_SEGMENTS,
+            )
+            for start in self._list_shard_starts()
+        ]
+
     def plan_evaluations(self, artifacts: Pipelines) -> list[Evaluation]:
         inputs, evaluations = self._inputs, []
         for names, outputs in self._list_batches(artifacts):
@@ -85,14 +118,18 @@ class TranslationEvaluator:
                     start=start,
                     end=start + _SHARD_SEGMENTS,
                 )
-                for start in range(
-                    0, self._subset_size or self._count_test_sentences(), _SHARD_SEGMENTS
-                )
+                for start in self._list_shard_starts()
             ]
-            restored: Any = self._plan_restoring(outputs)["statistics"]
+            restored: Any = self._plan_restoring(outputs)
             count = len(outputs) // len(names)
-            statistics = {name: TranslationStatistics(shards, name, count) for name in METRICS}
-            statistics[STANDARD_BLEU] = TranslationStatistics([restored], "bleu", count)
+            statistics: dict[str, Any] = {
+                name: TranslationStatistics(shards, name, count) for name in METRICS
+            }
+            statistics[STANDARD_BLEU] = TranslationStatistics(
+                [restored["statistics"]], "bleu", count
+            )
+            for name, scorer in inputs.scorers.items():
+                statistics[name] = SentenceStatistics(self._plan_scorer(scorer, restored), count)
             evaluations += [
                 Evaluation(metric, names, self.test_set.identity, each)
                 for metric, each in statistics.items()
@@ -106,6 +143,7 @@ class TranslationEvaluator:
             name: each.format_signature(tokenised, "tokenised") for name, each in METRICS.items()
         }
         rows[STANDARD_BLEU] = METRICS["bleu"].format_signature(raw, "raw", inputs.bleu_tokenizer)
+        rows |= inputs.settings.format_scorer_signatures(inputs.settings.metrics or [])
         return pd.DataFrame(rows.items(), columns=["metric", "signature"])
 
     def build_files(self, runner: Runner, pipelines: Pipelines, prefix: str = "") -> dict[str, str]:

@@ -8,22 +8,33 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
+import numpy as np
+
 from drm_core.nlp.alignment.pharaoh import read_alignment
 from drm_core.nlp.corpus.comtrans import read_comtrans
 from drm_core.nlp.corpus.detokenising import train_spacing_model
 from drm_core.nlp.corpus.extras import encode_lm_text, gather_references
 from drm_core.nlp.corpus.opus import RELEASES, fetch_release
+from drm_core.nlp.corpus.pinned import PINNED_CORPORA, fetch_pinned_corpus
 from drm_core.nlp.corpus.reading import ParallelLines, read_corpus, read_side
 from drm_core.nlp.corpus.recasing import train_case_model
 from drm_core.nlp.corpus.splitting import SPLITS, SplitRules, Tokenised, split_corpus
 from drm_core.nlp.corpus.subsets import select_test_set
 from drm_core.nlp.corpus.synthetic import Demo, generate_demo
 from drm_core.nlp.corpus.validation import check_parallel_text, check_text
+from drm_core.nlp.metrics.sentence_scorers import SentenceScorer, score_distinct_lines
 from drm_core.nlp.metrics.standard_scores import select_raw_test_set
 from drm_core.nlp.metrics.tokenisers import select_tokenizer
 from drm_core.nlp.syntax.dependency.conllu_trees import match_trees, read_trees
 from drm_core.nlp.syntax.dependency.wordnet import locate_wordnet
-from drm_core.pipeline.tasks import HashedArgument, Task, TaskOutput, create_task, hash_path
+from drm_core.pipeline.tasks import (
+    HashedArgument,
+    Task,
+    TaskOutput,
+    create_task,
+    hash_array,
+    hash_path,
+)
 from drm_core.systems.shards import (
     locate_parser,
     plan_tokenisation,
@@ -61,6 +72,8 @@ class TranslationInputs:
         return generate_demo(self.settings.data_seed) if self.settings.corpus == "demo" else None
 
     def _list_files(self, split: str) -> list[Path]:
+        if split == "train" and self.settings.corpus in PINNED_CORPORA:
+            return fetch_pinned_corpus(str(self.settings.corpus), self.settings.download_directory)
         if split == "train" and self.settings.corpus in RELEASES:
             return [
                 fetch_release(RELEASES[str(self.settings.corpus)], self.settings.download_directory)
@@ -307,3 +320,21 @@ class TranslationInputs:
         """Raises InputError if the test set cannot be scored."""
         settings, references = self.settings, self.lines[self.get_origin("test")].target
         return select_tokenizer(settings.bleu_tokenizer, settings.languages[1], references)
+
+    # Further metrics
+
+    @cached_property
+    def scorers(self) -> dict[str, SentenceScorer]:
+        return self.settings.plan_scorers(self.settings.metrics or [], self.settings.device)
+
+    def plan_scorer_trials(self) -> list[TaskOutput]:
+        """Plan scoring two references against themselves, which finds a scorer's faults early."""
+        source, target = (side[:2] for side in self.lines[self.get_origin("test")])
+        text = {"lines": target, "sources": source, "references": [target]}
+        indices = hash_array(np.arange(len(target))[None])
+        return [
+            create_task(
+                "neural metrics", score_distinct_lines, scorer=scorer, line_indices=indices, **text
+            )
+            for scorer in self.scorers.values()
+        ]

@@ -78,6 +78,11 @@ class TranslationPipeline:
         """The `source`, `target` and `lines` of each split."""
         return {split: self.inputs.corpus[split] for split in SPLITS}
 
+    @stage
+    def origins(self) -> dict[str, str]:
+        """Map each split to the one whose files its `lines` index."""
+        return {split: self.inputs.get_origin(split) for split in SPLITS}
+
     def plan_source(self, split: str) -> TaskOutput:
         return self.splits[split]["source"]
 
@@ -152,7 +157,7 @@ class TranslationPipeline:
                 source=self.plan_source(split),
                 lines=self.splits[split]["lines"],
                 vocabulary=self.inputs.corpus["words"],
-                shards=self.trees[self.inputs.get_origin(split)],
+                shards=self.trees[self.origins[split]],
                 wordnet=self.inputs.wordnet,
                 fold_prepositions=self.settings.fold_prepositions,
                 keep_punctuation=self.settings.keep_punctuation,

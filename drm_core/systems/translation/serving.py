@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from drm_core.nlp.corpus.tokenising import lowercase_text
-from drm_core.nlp.reordering.neural.encoder import pin_encoder
+from drm_core.nlp.encoders import pin_encoder
 from drm_core.nlp.translation.model_builders import build_model_index
 from drm_core.nlp.translation.serving.source_analysis import SourceSettings, TreeSource
 from drm_core.nlp.translation.serving.system import TranslationSystem, create_missing_tree_error

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from drm_core.experiment.scorers import ScorerNames, ScorerSettings
 from drm_core.io.limits import MAX_NBEST, MAX_POP_LIMIT, MAX_TOKENS
 from drm_core.nlp.corpus.splitting import SPLITS
 from drm_core.parameters.base import (
@@ -37,14 +38,20 @@ ParserName = Literal["stanza", "spacy"]
 Length = Annotated[Count, Field(le=MAX_TOKENS)]
 PopLimit = Annotated[Count, Field(le=MAX_POP_LIMIT)]
 _TARGETS = {"demo": "xx", "comtrans": "de", "tep": "fa", "news-commentary": "ar", "setimes": "tr"}
+_TARGETS |= {"tatoeba-tr": "tr", "tatoeba-ar": "ar", "bible-fa": "fa"}
+CorpusName = Literal[
+    "demo", "comtrans", "tatoeba-tr", "tatoeba-ar", "bible-fa", "tep", "news-commentary", "setimes"
+]
 
 
-class TranslationSettings(Parameters):
-    corpus: Literal["demo", "comtrans", "tep", "news-commentary", "setimes"] | None = Field(
-        None, title="Corpus"
-    )
-    """A bundled corpus: `demo`, `comtrans`, `tep`, `news-commentary` or `setimes`. `source` takes
-    its place."""
+class TranslationSettings(ScorerSettings, Parameters):
+    metrics: ScorerNames | None = None
+    """[Further metrics](metrics.md#neural-and-your-own-metrics): a list of `bertscore` and of
+    functions as `module:function`. Each becomes a column beside `bleu`."""
+
+    corpus: CorpusName | None = Field(None, title="Corpus")
+    """A bundled corpus: `demo`, `comtrans`, `tatoeba-tr`, `tatoeba-ar`, `bible-fa`, `tep`,
+    `news-commentary` or `setimes`. `source` takes its place."""
     max_length: Length = 80
     """Pairs of the corpus with more tokens on a side are dropped and counted. At most 200."""
     lm_text: File | None = None

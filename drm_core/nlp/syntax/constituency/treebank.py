@@ -47,8 +47,8 @@ def read_treebank(path: Path, language: str, encoding: str, seed: int) -> Treeba
 
 
 def read_unsplit_treebank(directory: Path, seed: int) -> Treebank:
-    """Sample all three splits from the English trees of every file in `directory`."""
-    trees = [tree for file in sorted(directory.iterdir()) for tree in read_trees(file, "en")]
+    """Sample all three splits from the English trees of every .mrg file in `directory`."""
+    trees = [tree for file in sorted(directory.glob("*.mrg")) for tree in read_trees(file, "en")]
     return split_treebank([trees], str(directory), seed)
 
 

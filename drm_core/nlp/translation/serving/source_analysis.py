@@ -10,10 +10,11 @@ from scipy.special import expit
 
 from drm_core.io.limits import MAX_TOKENS
 from drm_core.nlp.corpus.tokenising import lowercase_text
+from drm_core.nlp.encoders import locate_encoder
 from drm_core.nlp.reordering.features import hash_templates
 from drm_core.nlp.reordering.maxent import MaxEntClassifier
 from drm_core.nlp.reordering.neural.classifier import NeuralClassifier, predict_neural_swaps
-from drm_core.nlp.reordering.neural.encoder import encode_sentences, locate_encoder
+from drm_core.nlp.reordering.neural.encoder import encode_sentences
 from drm_core.nlp.reordering.pairs import find_pairs
 from drm_core.nlp.reordering.words import annotate_words
 from drm_core.nlp.syntax.dependency import spacy_parser, stanza_parser

@@ -142,7 +142,7 @@ class Explorer:
         table = self.study.example(sentence).pairs
         all_positions, table = table.index, table.reset_index(drop=True)
         for system in dict.fromkeys(name for name in systems if name != BASELINE):
-            pairs = self._get_test_system(system).pairs.row(sentence)
+            pairs = self._get_test_system(system).pairs[-1].row(sentence)
             swaps = (
                 np.exp(pairs["swap"]) if self.study.settings.log_probabilities else pairs["swap"]
             )

@@ -1,0 +1,1 @@
+"""An experiment on the user's own function or command."""

@@ -1,0 +1,3 @@
+# English to Turkish: 141,530 short pairs by the contributors of tatoeba.org.
+corpus: tatoeba-tr
+parser: spacy
