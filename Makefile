@@ -30,6 +30,9 @@ data: env
 env: .conda/.drm-installed
 
 .conda/.drm-installed: environment.yml pyproject.toml
+	@case "$$(uname -sm)" in "Linux aarch64" | "Darwin x86_64") \
+		echo "drm cannot be installed on Linux on Arm or on an Intel Mac, where libraries that it needs have no wheels." >&2; \
+		exit 1;; esac
 	rm -rf .conda
 	$(PYTHON) -m venv $(BOOTSTRAP)
 	$(BOOTSTRAP)/bin/python -m pip install --quiet --no-compile "py-rattler>=0.30" pyyaml uv

@@ -9,4 +9,4 @@ dependencies:
   # Stanza needs PyTorch. PyPI's build for Linux includes CUDA, and conda-forge's default MKL.
   - pytorch * cpu_generic*
   - pip:
-      - -e .[neural,test]
+      - -e .[neural,segment,test]

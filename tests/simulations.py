@@ -213,7 +213,7 @@ def measure_null_thresholds(trial_count):
 
 
 def create_result(statistics, is_controlled=True, **specs):
-    """Return a result with the given `Effects` or `Analysis`. `specs` maps metrics to MetricSpecs."""
+    """Return a result with the given `Effects` or `Analysis`. `specs` has MetricSpecs by name."""
 
     def describe_metrics(metrics):
         return {

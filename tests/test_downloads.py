@@ -9,14 +9,18 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from rattler import Channel
+from typer.testing import CliRunner
 
 from drm_core import InputError, QualityStudy, Study
-from drm_core.io import downloads, nltk_data
-from drm_core.io.downloads import download_file
-from drm_core.nlp.corpus import opus
+from drm_core.cli import app
+from drm_core.io import conda_forge, downloads, nltk_data
+from drm_core.io.downloads import download_file, lock_download
+from drm_core.nlp.corpus import opus, pinned
 from drm_core.nlp.corpus.comtrans import read_comtrans
 from drm_core.nlp.estimation import public_data
 from drm_core.nlp.estimation.synthetic import generate_quality_demo
+from drm_core.nlp.syntax.constituency import gum
 from drm_core.nlp.syntax.dependency import spacy_model
 from drm_core.nlp.syntax.dependency.wordnet import locate_wordnet
 from drm_core.studies.reordering.description import describe_dropped
@@ -45,7 +49,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def server(monkeypatch):
+def server(monkeypatch, tmp_path_factory):
     """Every download URL points at this server."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.requests, server.failures = {}, [], []
@@ -54,10 +58,18 @@ def server(monkeypatch):
         monkeypatch.setattr(downloads, "RETRY_DELAYS", [0] * (ATTEMPTS - 1))
         monkeypatch.setattr(opus, "SERVER", server.url)
         monkeypatch.setattr(public_data, "SEQUOIA_SHA256", None)
+        monkeypatch.setenv("DRM_GITHUB_MIRROR", server.url)
+        config_directory = tmp_path_factory.mktemp("config")
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(config_directory))
+        (config_directory / "rattler").mkdir()
+        channel = Channel("conda-forge").base_url
+        (config_directory / "rattler/config.toml").write_text(
+            f'[mirrors]\n"{channel}" = ["{server.url}/conda"]\n'
+        )
+        assert conda_forge.resolve_package_url("a") == f"{server.url}/conda/a"
         for module, names in {
-            public_data: ("WMT13", "GUM", "SEQUOIA", "MLQE_PE"),
-            nltk_data: ("NLTK_URL", "MIRROR_URL"),
-            spacy_model: ("URL",),
+            public_data: ("WMT13", "SEQUOIA", "MLQE_PE"),
+            nltk_data: ("NLTK_URL",),
         }.items():
             for name in names:
                 monkeypatch.setattr(module, name, f"{server.url}/{name}")
@@ -179,7 +191,27 @@ def test_without_a_network_the_message_says_what_to_fetch_and_where_to_put_it(se
     )
 
 
-def test_the_quality_studys_data_is_gathered_from_four_downloads(server, tmp_path):
+def serve_gum(server, monkeypatch, splits):
+    """Each split is one document, and also lists a Reddit document that is not served."""
+    for split, trees in splits.items():
+        listing, text = f"GUM_news_{split}\nGUM_reddit_a\n".encode(), encode_lines(trees)
+        monkeypatch.setitem(gum.SPLIT_HASHES, split, (hash_bytes(listing), hash_bytes(text)))
+        for url, body in {
+            gum._LISTS.format_url(f"not-to-release/file-lists/files.{split}"): listing,
+            gum._TREES.format_url(f"const/GUM_news_{split}.ptb"): text,
+        }.items():
+            server.files[url.removeprefix(server.url)] = body
+
+
+def test_a_changed_gum_document_is_refused_and_not_kept(server, tmp_path, monkeypatch):
+    serve_gum(server, monkeypatch, dict.fromkeys(gum.SPLIT_HASHES, ("(S (NN a))",)))
+    server.files[next(path for path in server.files if path.endswith("dev.ptb"))] = b"(S (NN b))"
+    with pytest.raises(InputError, match="dev documents do not have the SHA-256"):
+        gum.fetch_gum(tmp_path, "do without")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_quality_studys_data_is_gathered_from_four_downloads(server, tmp_path, monkeypatch):
     segments, treebanks, parallel = generate_quality_demo(1)
     texts = {
         "references/newstest2013-ref.fr": segments["source"],
@@ -190,14 +222,14 @@ def test_the_quality_studys_data_is_gathered_from_four_downloads(server, tmp_pat
     }
     server.files = {
         "/WMT13": create_tar({f"wmt13-data/plain/{k}": v for k, v in texts.items()}, "gz"),
-        "/GUM": create_zip(
-            {"g/const/GUM_news_a.ptb": treebanks[1], "g/const/GUM_reddit_a.ptb": "("}
-        ),
         "/SEQUOIA": "\n".join(treebanks[0][:100]).encode(),
         "/OPUS-News-Commentary/v16/moses/en-fr.txt.zip": create_zip(
             {"N.en-fr.fr": parallel.source, "N.en-fr.en": parallel.target}
         ),
     }
+    trees = treebanks[1]
+    splits = {"train": trees[:800], "dev": trees[800:900], "test": trees[900:]}
+    serve_gum(server, monkeypatch, splits)
     study = QualityStudy.load("qe-fr-en", cache_dir=tmp_path, jobs=1)
     assert study.treebanks[["language", "train"]].to_numpy().tolist() == [["fr", 80], ["en", 800]]
     assert study.segments["label"][1::2].min() == pytest.approx(1)
@@ -205,6 +237,7 @@ def test_the_quality_studys_data_is_gathered_from_four_downloads(server, tmp_pat
     assert study.features["seen_words"].mean() > 0.99
 
 
+NLTK_MIRROR = f"/conda/{nltk_data.MIRROR_PACKAGE}"
 NLTK_FILES = {
     "comtrans/alignment-de-en.txt": "Größe\nJo ' s size\n0-2\n".encode("latin-1"),
     "comtrans/alignment-en-fr.txt": "summer\nété\n0-0\n".encode("latin-1"),
@@ -222,7 +255,7 @@ def nltk_server(server, empty_home, monkeypatch):
     mirror = create_tar({f"lib/nltk_data/corpora/{k}": v for k, v in NLTK_FILES.items()}, "bz2")
     monkeypatch.setattr(nltk_data, "FILE_HASHES", hashes)
     monkeypatch.setattr(nltk_data, "MIRROR_SHA256", hash_bytes(mirror))
-    server.files["/MIRROR_URL"] = mirror
+    server.files[NLTK_MIRROR] = mirror
     return server
 
 
@@ -245,7 +278,7 @@ def test_the_mirror_supplies_both_corpora_when_nltk_fails(nltk_server, has_wrong
     if has_wrong_content:
         nltk_server.files["/NLTK_URL/comtrans.zip"] = create_zip(dict.fromkeys(NLTK_FILES, b"x"))
     check_nltk_corpora()
-    assert nltk_server.requests == ["/NLTK_URL/comtrans.zip", "/MIRROR_URL"]
+    assert nltk_server.requests == ["/NLTK_URL/comtrans.zip", NLTK_MIRROR]
 
 
 def test_the_remedy_for_two_failed_sources_works(nltk_server, tmp_path):
@@ -263,13 +296,79 @@ def test_europarl_refuses_another_language_before_downloading(nltk_server):
     assert not nltk_server.requests
 
 
-def test_spacys_model_is_downloaded_once_and_its_hash_is_checked(server, empty_home, monkeypatch):
-    files = {"site-packages/en_core_web_sm/en_core_web_sm-3.8.0/config.cfg": b"[nlp]"}
-    member = "pkg-spacy-model-en_core_web_sm-3.8.0-pyhd8ed1ab_0.tar.zst"
-    server.files["/URL"] = create_zip({member: create_tar(files, "zst")})
-    with pytest.raises(InputError, match=f"expected {spacy_model.SHA256}"):
-        spacy_model.fetch_default_model()
-    monkeypatch.setattr(spacy_model, "SHA256", hash_bytes(server.files["/URL"]))
+@pytest.mark.parametrize("name", ["en_core_web_sm", "fr_core_news_md"])
+def test_spacys_model_is_downloaded_once_and_its_hash_is_checked(
+    server, empty_home, monkeypatch, name
+):
+    package = f"spacy-model-{name}-3.8.0-pyhd8ed1ab_0"
+    files = {f"site-packages/{name}/{name}-3.8.0/config.cfg": b"[nlp]"}
+    archive = create_zip({f"pkg-{package}.tar.zst": create_tar(files, "zst")})
+    server.files[f"/conda/noarch/{package}.conda"] = archive
+    with pytest.raises(InputError, match=f"expected {spacy_model.MODEL_HASHES[name]}"):
+        spacy_model.fetch_model(name)
+    monkeypatch.setitem(spacy_model.MODEL_HASHES, name, hash_bytes(archive))
     for _ in range(2):
-        assert (spacy_model.fetch_default_model() / "config.cfg").read_text() == "[nlp]"
+        assert (spacy_model.fetch_model(name) / "config.cfg").read_text() == "[nlp]"
     assert len(server.requests) == ATTEMPTS + 1
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("europarl", ["corpus comtrans", "model en_core_web_sm", "corpus wordnet"]),
+        ("tatoeba-ar", ["Tatoeba.ar-en.en", "model en_core_web_sm", "corpus wordnet"]),
+        (
+            "europarl-components",
+            ["corpus comtrans", "model en_core_web_sm", "corpus wordnet", "corpus treebank"],
+        ),
+        ("en-tr", ["SETIMES/v2/moses/en-tr.txt.zip", "Stanza's model for 'en'", "corpus wordnet"]),
+    ],
+)
+def test_a_dry_run_lists_its_downloads_and_makes_none(server, empty_home, name, expected):
+    result = CliRunner().invoke(app, ["run", name, "--dry-run"])
+    lines = [line for line in result.output.splitlines() if line.startswith("Downloads")]
+    assert result.exit_code == 0 and not server.requests
+    assert all(map(str.endswith, lines, expected)) and len(lines) == len(expected)
+
+
+def test_waiting_for_another_download_is_reported(tmp_path, capsys):
+    def download_second():
+        with lock_download(tmp_path / "lock", "the model"):
+            events.append("second")
+
+    events, message, thread = [], "", threading.Thread(target=download_second)
+    with lock_download(tmp_path / "lock", "the model"):
+        thread.start()
+        while thread.is_alive() and not (message := capsys.readouterr().err):
+            thread.join(0.01)
+        events.append("first")
+    thread.join()
+    assert events == ["first", "second"]
+    assert message.startswith("Waiting for another process, which is downloading the model.")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {"en": {"val.en": b"b\r\n", "test.en": b"a\r\n"}, "tr": {"val.tr": b"y\nx\n"}},
+            [b"b\na\n", b"y\nx\n"],
+        ),
+        (
+            {
+                "en": {
+                    "a.zip": create_zip({"verses.txt": b"# note\n1|1|1|a|\n1|1|2|b|\n1|1|3|c|"})
+                },
+                "fa": {"b.zip": create_zip({"verses.txt": b"1|1|3|z|\n1|1|2| |\n1|1|1|x|"})},
+            },
+            [b"a\nc\n", b"x\nz\n"],
+        ),
+    ],
+    ids=["lines", "verses"],
+)
+def test_a_pinned_corpus_is_rebuilt_from_its_files(server, tmp_path, monkeypatch, files, expected):
+    digests = {code: {n: hash_bytes(b) for n, b in side.items()} for code, side in files.items()}
+    corpus = pinned.PinnedCorpus(pinned.Snapshot("a/b", "c"), "d", digests)
+    monkeypatch.setitem(pinned.PINNED_CORPORA, "name", corpus)
+    server.files = {f"/a/b/c/d/{n}": body for side in files.values() for n, body in side.items()}
+    assert [path.read_bytes() for path in pinned.fetch_pinned_corpus("name", tmp_path)] == expected

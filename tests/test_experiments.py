@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import yaml
 from support import BIN, read_table, run_drm, wait_until
@@ -41,6 +42,13 @@ FUNCTION = {"evaluate": "user_pipeline:evaluate"}
 COMMAND = {"command": [sys.executable, "user_pipeline.py", "{rank}", "{seed}", "{output}"]}
 GRID = {"variants": {"rank": [1, 2, 3, 5, 8]}, "intrinsic": "accuracy", "extrinsic": "correct"}
 both_forms = pytest.mark.parametrize("code", [FUNCTION, COMMAND], ids=["function", "command"])
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 @pytest.fixture(autouse=True)
@@ -197,7 +205,9 @@ def test_a_killed_run_resumes_to_the_tables_of_two_dask_workers(project, code):
                 (project / "calls.txt").exists() and "5 1" in (project / "calls.txt").read_text()
             )
         )
+        children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGKILL)
+    wait_until(lambda: not any(map(is_running, children)))
     (project / "block-5").unlink()
     pop_calls(project)
     result = run_drm("run", "grid.yml")

@@ -2,7 +2,6 @@
 
 import csv
 import tarfile
-import zipfile
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from drm_core import InputError, QualityStudy
 from drm_core.nlp.estimation import partition, public_data
 from drm_core.nlp.estimation.partition import DEV, EXCLUDED, TEST, TRAIN
 from drm_core.nlp.estimation.segments import ReadOptions, compute_labels, read_segments
-from drm_core.nlp.syntax.constituency.treebank import read_trees
 from drm_core.systems.quality_estimation.inputs import QualityInputs
 from drm_core.systems.quality_estimation.settings import QualitySettings
 
@@ -183,16 +181,6 @@ def test_an_official_split_is_kept_except_for_sources_that_would_leak():
     names, sources = ["train"] * 2 + ["dev"] + ["test"] * 5, list("aHbcdefh")
     splits = partition.split_as_published(np.arange(8), names, sources, "en").splits
     assert splits.tolist() == [[TRAIN, EXCLUDED, DEV] + [TEST] * 5]
-
-
-def test_each_gum_document_is_read_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(public_data, "download_file", lambda url, path, alternative: path)
-    write_lines(tmp_path / "gum.mrg", ["(ROOT (NN stale))"] * 2)
-    with zipfile.ZipFile(tmp_path / "gum.zip", "w") as archive:
-        for name in ("const/GUM_news_a", "_build/src/const/GUM_news_a", "const/GUM_reddit_a"):
-            archive.writestr(f"gum-x/{name}.ptb", "(ROOT (NN tree))")
-    path = public_data.fetch_treebank("en", tmp_path, "source_treebank")
-    assert read_trees(path, "en") == ["(ROOT (NN tree))"]
 
 
 def test_changing_source_lang_downloads_another_pinned_pair(tmp_path, monkeypatch):

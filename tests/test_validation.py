@@ -115,19 +115,12 @@ def test_mismatched_sides_are_refused(source, target, message):
         check_lines(source, target)
 
 
-@pytest.mark.parametrize(
-    ("language", "line"),
-    [
-        ("zh", "我们 的 邻居 今天 买 了 一 条 船 。"),
-        ("ja", "隣人 は 今日 コンピューター を 買い まし た 。"),
-        ("th", "เพื่อนบ้าน ของ เรา ซื้อ เรือ วันนี้"),
-    ],
-)
-def test_text_must_be_segmented_into_words(language, line):
-    lines = [f"{number} {line}" for number in range(20)]
-    check_text(lines, "a", language)
+def test_text_must_have_spaces_unless_drm_can_segment_it():
+    check_text([f"{number}我们的邻居今天买了一条船。" for number in range(20)], "a", "zh")
+    lines = [f"{number} ເພື່ອນບ້ານ ຂອງ ພວກເຮົາ ຊື້ ເຮືອ ມື້ນີ້" for number in range(20)]
+    check_text(lines, "a", "lo")
     with pytest.raises(InputError, match="no spaces between the words in a"):
-        check_text([line.replace(" ", "") for line in lines], "a", language)
+        check_text([line.replace(" ", "") for line in lines], "a", "lo")
 
 
 def test_too_little_evidence_refuses_nothing():

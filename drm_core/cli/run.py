@@ -65,7 +65,7 @@ def run_studies(
     overwrite: Overwrite = False,
     dry_run: Annotated[
         bool,
-        typer.Option("--dry-run", help="Print what the run would read and cost. Write nothing."),
+        typer.Option("--dry-run", help="Print what the run would download, read and cost."),
     ] = False,
 ) -> None:
     """Run studies and write their reports."""
@@ -81,7 +81,7 @@ def run_studies(
         plan = {root if is_single else root / name: study for name, (_, study) in runs.items()}
         if dry_run:
             for directory, study in plan.items():
-                print_text(f"{study.describe_plan()}\n\nOutput directory: {directory}\n")
+                print_text(f"{_describe_plan(study)}\n\nOutput directory: {directory}\n")
             return
         names = dict.fromkeys(name for name, _ in runs.values())
         comparison_name = "comparison" if out else "-".join([*names, *swept, "comparison"])
@@ -92,6 +92,16 @@ def run_studies(
             run_and_print(study, directory, overwrite)
         if comparison_directory:
             _compare_runs(plan, comparison_directory, overwrite)
+
+
+def _describe_plan(study: BaseStudy) -> str:
+    from drm_core.io.downloads import list_downloads
+
+    plans = []
+    names = list_downloads(study.list_loaders())
+    names = names or list_downloads([lambda: plans.append(study.describe_plan())])
+    lines = [f"Downloads {name}" for name in names]
+    return "\n".join(plans or [*lines, "The cost is not known before the download."])
 
 
 def _pair_values(words: list[str] | None, option: str) -> dict[str, str]:

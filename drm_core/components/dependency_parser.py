@@ -49,6 +49,16 @@ _TREEBANK_DESCRIPTION = (
 type ParsingPlan = Callable[..., list[TaskOutput]]
 
 
+def list_model_loaders(settings: Any) -> list[Callable[[], object]]:
+    """Return a function for the treebank and for each parser that may have to be downloaded."""
+    tag = settings.language_tags[0]
+    others = [name for name in settings.parsers or [] if name != settings.parser]
+    loaders: list[Callable[[], object]] = [partial(locate_parser, n, None, tag) for n in others]
+    if not settings.treebank and settings.corpus != "demo" and settings.languages[0] == "en":
+        loaders.append(partial(fetch_corpus, "treebank"))
+    return loaders
+
+
 class DependencyParserComponent(PipelineComponent):
     terms = Terms("parser", "parsers")
     precision = 0.3

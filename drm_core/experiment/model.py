@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from drm_core.experiment.evaluation import Evaluation, compute_p_values, resample_statistics
+from drm_core.experiment.grouping import GroupedStatistics, Grouping
 from drm_core.experiment.metrics import MetricSpec
 from drm_core.experiment.result import FITTED, Design, ExperimentResult, Terms
 from drm_core.pipeline.runner import Runner
@@ -66,6 +67,11 @@ class Experiment[Artifact]:
     system: DownstreamSystem[Artifact]
     replicates: list[Replicate]
     resample_count: int = RESAMPLES
+    plan_grouping: Callable[[], Grouping | None] | None = None
+
+    @cached_property
+    def grouping(self) -> Grouping | None:
+        return self.plan_grouping() if self.plan_grouping else None
 
     @property
     def seed(self) -> int:
@@ -85,8 +91,14 @@ class Experiment[Artifact]:
         evaluations: dict[str, list[Evaluation]] = {}
         for part in (self.system, self.component):
             for evaluation in part.plan_evaluations(self.artifacts):
-                evaluations.setdefault(evaluation.metric, []).append(evaluation)
+                evaluations.setdefault(evaluation.metric, []).append(self._group_items(evaluation))
         return evaluations
+
+    def _group_items(self, evaluation: Evaluation) -> Evaluation:
+        if not (self.grouping and evaluation.test_set in self.grouping.test_sets):
+            return evaluation
+        statistics = GroupedStatistics(evaluation.statistics, self.grouping.groups)
+        return evaluation._replace(statistics=statistics)
 
     @cached_property
     def score_outputs(self) -> dict[str, list[TaskOutput]]:
@@ -145,7 +157,8 @@ class Experiment[Artifact]:
         )
         rows = [(each.name, each.group, each.role) for each in self.variants.values()]
         variants = pd.DataFrame(rows, columns=["system", "group", "role"])
-        design = Design(seed=self.seed)
+        terms = self.component.terms
+        terms = terms._replace(segments=self.grouping.name) if self.grouping else terms
         return ExperimentResult(
-            variants, scores, intrinsic, extrinsic, self.component.terms, design
+            variants, scores, intrinsic, extrinsic, terms, Design(seed=self.seed)
         )

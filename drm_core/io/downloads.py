@@ -1,21 +1,24 @@
 """Public data, downloaded once and validated before it is kept."""
 
 import hashlib
+import sys
 import tarfile
 import time
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from http import HTTPStatus
 from pathlib import Path
 
 import pooch
 import requests
+from filelock import FileLock, Timeout
 
 from drm_core.utils.errors import InputError
 from drm_core.utils.temporary import create_temporary_directory
 
-CONDA_FORGE = "https://conda.anaconda.org/conda-forge"
 RETRY_DELAYS = (1.0, 3.0)  # seconds
 _TRANSIENT_STATUSES = HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS
 _ARCHIVE_ERRORS = OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError
@@ -23,6 +26,52 @@ _ARCHIVE_ERRORS = OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.Tar
 
 class DownloadError(InputError):
     """A URL gave no valid file."""
+
+
+class DownloadRequired(Exception):
+    """A download was needed inside `forbid_downloads`. The message names it."""
+
+
+_is_forbidden = ContextVar("_is_forbidden", default=False)
+
+
+@contextmanager
+def forbid_downloads() -> Iterator[None]:
+    with _is_forbidden.set(True):
+        yield
+
+
+def check_download_allowed(name: str) -> None:
+    if _is_forbidden.get():
+        raise DownloadRequired(name)
+
+
+def list_downloads(loaders: Iterable[Callable[[], object]]) -> list[str]:
+    """Call each of `loaders`, and return the first download that it needs, without making it."""
+    names = []
+    for load in loaders:
+        try:
+            with forbid_downloads():
+                load()
+        except DownloadRequired as required:
+            names.append(str(required))
+    return list(dict.fromkeys(names))
+
+
+@contextmanager
+def lock_download(lock_path: Path, name: str) -> Iterator[None]:
+    """Let one process at a time download `name`."""
+    check_download_allowed(name)
+    lock = FileLock(lock_path)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Waiting for another process, which is downloading {name}.", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def create_if_missing(path: Path, write: Callable[[Path], object]) -> Path:
@@ -38,14 +87,16 @@ def create_if_missing(path: Path, write: Callable[[Path], object]) -> Path:
     return path
 
 
-def download_file(url: str, path: Path, alternative: str, sha256: str | None = None) -> Path:
+def download_file(
+    url: str, path: Path, alternative: str, sha256: str | None = None, has_progress: bool = True
+) -> Path:
     """Return `path`, downloading it unless it is already a valid file.
 
     `alternative` completes the error message: "..., or <alternative>."
     """
     try:
         if not path.is_file() or find_defect(path, sha256):
-            fetch_url(url, path, sha256)
+            fetch_url(url, path, sha256, has_progress)
     except DownloadError as error:
         raise DownloadError(
             f"{error} Run the command again, or download it elsewhere and save it as {path}, "
@@ -54,14 +105,17 @@ def download_file(url: str, path: Path, alternative: str, sha256: str | None = N
     return path
 
 
-def fetch_url(url: str, path: Path, sha256: str | None = None) -> None:
+def fetch_url(url: str, path: Path, sha256: str | None = None, has_progress: bool = True) -> None:
     """Write a validated response to `path` atomically, retrying transient failures."""
+    check_download_allowed(url)
     with create_temporary_directory(path.parent) as staging_directory:
         staging_path = staging_directory / path.name
         for delay in (0, *RETRY_DELAYS):
             time.sleep(delay)
             try:
-                pooch.HTTPDownloader(progressbar=True, chunk_size=2**16)(url, staging_path, None)
+                pooch.HTTPDownloader(progressbar=has_progress, chunk_size=2**16)(
+                    url, staging_path, None
+                )
             except requests.HTTPError as error:
                 assert error.response is not None
                 status = error.response.status_code

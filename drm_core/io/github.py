@@ -18,7 +18,12 @@ class Snapshot(NamedTuple):
         server = os.environ.get(MIRROR_VARIABLE) or "https://raw.githubusercontent.com"
         return f"{server.rstrip('/')}/{self.repository}/{self.commit}/{quote(path)}"
 
-    def fetch_file(self, path: str, sha256: str, directory: Path, alternative: str) -> Path:
-        """Return the file `path` in `directory`, downloading it unless it is there."""
+    def fetch_file(self, path: str, sha256: str | None, directory: Path, alternative: str) -> Path:
+        """Return the file `path` in `directory`, downloading it unless it is there.
+
+        Without `sha256`, it is one of many files whose hash and progress the caller handles.
+        """
         destination = directory / PurePosixPath(path).name
-        return download_file(self.format_url(path), destination, alternative, sha256)
+        return download_file(
+            self.format_url(path), destination, alternative, sha256, has_progress=bool(sha256)
+        )

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from drm_core.io.downloads import check_download_allowed
 from drm_core.utils.devices import check_device
 from drm_core.utils.errors import InputError
 
@@ -58,12 +59,14 @@ def _download_encoder(name: str, parameter: str) -> Path:
             return directory
     except OSError, ValueError:
         pass
+    check_download_allowed(f"the model {name} from Hugging Face")
     try:
         return Path(snapshot_download(repository, **options))
     except Exception as error:  # its HTTP clients share no base class
         raise InputError(
-            f"`{parameter}` {name} is not a directory, and could not be downloaded from Hugging Face "
-            f"({type(error).__name__}). Check the name, or copy the model here and give its path."
+            f"`{parameter}` {name} is not a directory, and could not be downloaded from Hugging "
+            f"Face ({type(error).__name__}). Check the name, or copy the model here and give its "
+            "path."
         ) from error
 
 

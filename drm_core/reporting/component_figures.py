@@ -67,7 +67,8 @@ def _show_variants(name: str, summary: ComponentSummary) -> Table:
         decimals = 0 if (table[metric] % 1 == 0).all() else 1 if spec.in_points else 2
         columns[metric] = Column(label[0].upper() + label[1:], decimals)
     caption = (
-        f"Each variant's gain in BLEU over the reference, which scores {table['reference_bleu'].iloc[0]:.2f} "
+        f"Each variant's gain in BLEU over the reference, which scores "
+        f"{table['reference_bleu'].iloc[0]:.2f} "
         f"on these {table['test_sentences'].iloc[0]:,} test sentences. CPU s is the time of this "
         "component's own stages, on the machine that computed them."
     )

@@ -1,7 +1,7 @@
 """The interface that every study implements. `execution.run_study` calls it in order."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -72,6 +72,10 @@ class BaseStudy(ABC):
 
     def compute(self) -> None:  # noqa: B027
         """Run every stage whose result is not cached."""
+
+    def list_loaders(self) -> list[Callable[[], object]]:
+        """Return a function for each corpus or model that a run may have to download."""
+        return []
 
     def describe_plan(self) -> str:
         """Return the text of `--dry-run`. It must not train or write anything."""

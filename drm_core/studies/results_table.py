@@ -87,7 +87,10 @@ class ResultsTable(ResultStudy):
             signatures = reader.translations.signatures
             tables |= {"significance": self.significance, "signatures": signatures}
             listed = "; ".join(f"{self.result.get_label(n)}: {s}" for n, s in signatures.to_numpy())
-            methods += f" Translations were scored with these settings, in sacreBLEU's notation [@post2018]: {listed}."
+            methods += (
+                " Translations were scored with these settings, in sacreBLEU's notation "
+                f"[@post2018]: {listed}."
+            )
         setting = [reader.describe_size(), report.setting, *reader.describe_directions()]
         digests = {k: v for k, v in self.hash_inputs().items() if k not in self.parameters}
         return report._replace(

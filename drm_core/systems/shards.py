@@ -5,6 +5,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from drm_core.nlp.corpus.segmenting import get_segmenter_versions, needs_segmentation, segment_lines
 from drm_core.nlp.corpus.tokenising import tokenise_lines
 from drm_core.nlp.syntax.dependency import spacy_parser, stanza_parser
 from drm_core.nlp.syntax.dependency.conllu_trees import join_spaced_words
@@ -19,16 +20,14 @@ _PARSERS = {
 
 
 def plan_tokenisation(lines: list[str], language: str, tokenized: bool) -> list[TaskOutput]:
-    return [
-        create_task(
-            "tokenising",
-            tokenise_lines,
-            lines=lines[start : start + SHARD_LINES],
-            language=language,
-            tokenized=tokenized,
-        )
-        for start in range(0, len(lines), SHARD_LINES)
+    shards: list[Any] = [
+        lines[start : start + SHARD_LINES] for start in range(0, len(lines), SHARD_LINES)
     ]
+    if needs_segmentation(lines, language):
+        tag = HashedArgument(language, f"{language} {get_segmenter_versions(language)}")
+        shards = [create_task("tokenising", segment_lines, lines=s, language=tag) for s in shards]
+    options = {"language": language, "tokenized": tokenized}
+    return [create_task("tokenising", tokenise_lines, lines=shard, **options) for shard in shards]
 
 
 def plan_word_joining(shards: Sequence[Any], trees: Path, language: str) -> TaskOutput:

@@ -70,7 +70,8 @@ class Translations:
         for path, lines in files:
             if len(lines) != line_count:
                 raise InputError(
-                    f"{path} has {len(lines):,} lines, but {options.reference[0]} has "
+                    f"{path} has {len(lines):,} lines, but {options.reference[0]} "
+                    "has "
                     f"{line_count:,}."
                 )
         for index, segments in enumerate(zip(*self.references, strict=True)):

@@ -14,7 +14,7 @@ import regex
 from drm_core.io.languages import get_base_language
 from drm_core.nlp.corpus.quotation_marks import CLOSING, OPENING, label_quotation_marks
 from drm_core.nlp.corpus.tokenising import lowercase_text, normalise_text
-from drm_core.nlp.corpus.unspaced_text import remove_segmentation
+from drm_core.nlp.corpus.unspaced_text import SEGMENTER_LIBRARIES, remove_segmentation
 from drm_core.utils.arrays import Array
 
 MAX_TRAINING_LINES = 30_000
@@ -24,6 +24,7 @@ _MIN_JOINED_FRACTION = 0.1  # ordinary text has about 0.5; below this, a corpus 
 
 _PLAIN_WORD = regex.compile(r"(?!n't$)[\p{L}\p{N}](?:.*[\p{L}\p{M}\p{N}])?", regex.IGNORECASE)
 _ALPHANUMERIC_RUN = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+|\p{N}+")
+_UNSPACED_LETTER = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")
 _CLOSING_PUNCTUATION = regex.compile(r"[\p{Term}\p{Pe}%٪‰]+")
 _OPENING_PUNCTUATION = regex.compile(r"[\p{Ps}¿¡#@]+")
 _CONNECTOR = regex.compile(r"['/\\_·׳״]")
@@ -46,6 +47,8 @@ class SpacingModel(NamedTuple):
 def _list_boundaries(tokens: list[str], language: str) -> Iterator[tuple[int, Context]]:
     """Yield the boundaries that are not between two plain words, by their second token's index."""
     is_plain = [token.isalnum() or bool(_PLAIN_WORD.fullmatch(token)) for token in tokens]
+    if language in SEGMENTER_LIBRARIES:  # there, plain words can be joined too
+        is_plain = [False] * len(tokens)
     padded = ["", *label_quotation_marks(tokens, language), ""]
     for index in range(1, len(tokens)):
         if not (is_plain[index - 1] and is_plain[index]):
@@ -92,6 +95,8 @@ def _is_joined_by_default(context: Context, language: str) -> bool:
 
 def _abbreviate_run(match: regex.Match[str]) -> str:
     run = match[0]
+    if _UNSPACED_LETTER.match(run):
+        return "h"
     if run[0].isnumeric():
         return "0"
     return "U" if run.isupper() else "A" if run[0].isupper() else "a"

@@ -42,10 +42,10 @@ PINNED_CORPORA = {
         "data",
         {
             "en": {
-                "Tatoeba.ar-en.en": "ebe582a89bfbd66d8ac4f2e1bde21079fd8ab92cdf3c3b877a28bb861c4f2827"
+                "Tatoeba.ar-en.en": "ebe582a89bfbd66d8ac4f2e1bde21079fd8ab92cdf3c3b877a28bb861c4f2827"  # noqa: E501
             },
             "ar": {
-                "Tatoeba.ar-en.ar": "80bf5c59b41a0c4c7b954f7d8154f22085b894f9658bc573d4ed1420c06f7726"
+                "Tatoeba.ar-en.ar": "80bf5c59b41a0c4c7b954f7d8154f22085b894f9658bc573d4ed1420c06f7726"  # noqa: E501
             },
         },
     ),

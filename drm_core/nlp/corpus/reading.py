@@ -16,7 +16,7 @@ from drm_core.io.table_formats import RECORD_FORMATS
 from drm_core.io.text import Readable, check_size, get_format, list_members, read_lines
 from drm_core.nlp.corpus.columns import Columns, list_table_languages, read_table, read_text_column
 from drm_core.nlp.corpus.sgml import check_segment_ids, is_sgml, read_sgml
-from drm_core.nlp.corpus.xml_formats import is_tmx, list_xml_languages, read_xml
+from drm_core.nlp.corpus.xml_formats import is_tmx, list_xml_documents, list_xml_languages, read_xml
 from drm_core.utils.errors import InputError
 
 OptionalLanguages = tuple[str | None, str | None]
@@ -134,6 +134,14 @@ def read_side(file: Readable, language: str, encoding: str, side: str = "target"
     if _is_multilingual_xml(file):
         return read_xml(file, {side: language})[0]
     return read_sgml(file, encoding)[1] if is_sgml(file) else read_lines(file, encoding)
+
+
+def read_documents(file: Readable, encoding: str) -> list[str] | list[int]:
+    """Return each segment's document in WMT's XML or SGML, and nothing for another format."""
+    if _is_multilingual_xml(file):
+        return [] if is_tmx(file) else list_xml_documents(file)
+    identifiers = read_sgml(file, encoding)[0] if is_sgml(file) else []
+    return [identifier.rpartition("/")[0] for identifier in identifiers]
 
 
 def read_parallel(

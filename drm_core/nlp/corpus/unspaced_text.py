@@ -3,6 +3,8 @@
 import numpy as np
 import regex
 
+# The languages that drm segments into words, and the distributions that each needs.
+SEGMENTER_LIBRARIES = {"zh": ["rjieba"], "ja": ["mecab-python3", "ipadic"], "th": ["pythainlp"]}
 _SAMPLE_SIZE = 300
 # Scripts written without spaces, each with a length that few of its words reach.
 _UNSPACED_SCRIPTS = [

@@ -14,7 +14,7 @@ from babel import localedata
 
 from drm_core.io.languages import get_base_language, get_language_name, get_script, remove_region
 from drm_core.nlp.corpus.reading import ParallelLines
-from drm_core.nlp.corpus.unspaced_text import find_unspaced_text, sample_lines
+from drm_core.nlp.corpus.unspaced_text import SEGMENTER_LIBRARIES, find_unspaced_text, sample_lines
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 
@@ -83,20 +83,22 @@ def identify_wrong_language(lines: list[str], language: str) -> str | None:
     return str(labels.most_common(1)[0][0]) if is_wrong else None
 
 
-def _check_segmentation(lines: list[str], name: str) -> None:
-    if example := find_unspaced_text(lines):
+def _check_segmentation(lines: list[str], name: str, language: str) -> None:
+    if get_base_language(language) not in SEGMENTER_LIBRARIES and (
+        example := find_unspaced_text(lines)
+    ):
         raise InputError(
             f"There are no spaces between the words in {name}, as in {example!r}, so whole "
-            "clauses would be single tokens. Segment the text first, for example with jieba "
-            f"(Chinese), MeCab (Japanese) or PyThaiNLP (Thai). {_OVERRIDE}"
+            "clauses would be single tokens. Segment the text first: drm does that only for "
+            f"Chinese (zh), Japanese (ja) and Thai (th). {_OVERRIDE}"
         )
 
 
 def check_text(lines: list[str], name: str, language: str) -> None:
-    """Raise InputError if `lines` are not in `language`, or are not segmented into words."""
+    """Raise InputError if `lines` are not in `language`, or cannot be split into words."""
     if actual := identify_wrong_language(lines, language):
         raise InputError(_describe_wrong_language(lines, name, language, actual))
-    _check_segmentation(lines, name)
+    _check_segmentation(lines, name, language)
 
 
 def _describe_wrong_language(lines: list[str], name: str, expected: str, actual: str) -> str:
@@ -209,7 +211,7 @@ def check_parallel_text(
     for side, name, expected, identified in zip(lines, names, languages, actual, strict=True):
         if identified:
             raise InputError(_describe_wrong_language(side, name, expected, identified))
-        _check_segmentation(side, name)
+        _check_segmentation(side, name, expected)
     lengths = [_measure_lengths(side) for side in lines]
     # A translation's length follows its source's (Gale and Church 1993). In a corpus that is
     # sorted by length, only the question marks reveal a shift.

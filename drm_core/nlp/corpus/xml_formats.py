@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from lxml import etree
@@ -31,6 +31,16 @@ def is_tmx(file: Readable) -> bool:
 
 def _iterate_units(file: Readable) -> Iterator[dict[str, str]]:
     """Yield each translation unit's text by language tag."""
+    return chain.from_iterable(_iterate_documents(file))
+
+
+def list_xml_documents(file: Readable) -> list[int]:
+    """Return the index of each unit's document."""
+    return [index for index, units in enumerate(_iterate_documents(file)) for _ in units]
+
+
+def _iterate_documents(file: Readable) -> Iterator[list[dict[str, str]]]:
+    """In a translation memory, each unit stands alone."""
     parser = etree.XMLPullParser(tag=("{*}tu", "doc"), remove_comments=True, remove_pis=True)
     pending_bytes = 0
     max_bytes = MAX_UNIT_BYTES if is_tmx(file) else MAX_DOCUMENT_BYTES
@@ -41,9 +51,9 @@ def _iterate_units(file: Readable) -> Iterator[dict[str, str]]:
                 pending_bytes += len(chunk)
                 for _, unit in parser.read_events():
                     if unit.tag == "doc":
-                        yield from _extract_document(unit, file)
+                        yield _extract_document(unit, file)
                     else:
-                        yield _extract_segments(unit, file)
+                        yield [_extract_segments(unit, file)]
                     unit.clear()
                     while unit.getprevious() is not None:
                         del unit.getparent()[0]

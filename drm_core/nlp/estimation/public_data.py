@@ -7,13 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from drm_core.io.downloads import create_if_missing, download_file
-from drm_core.io.text import list_members, read_text
 from drm_core.nlp.estimation.partition import SPLIT_NAMES
+from drm_core.nlp.syntax.constituency.gum import fetch_gum
 from drm_core.utils.errors import InputError
 
-# The URLs on GitHub pin a commit. GitHub does not promise stable bytes for generated archives.
+# The URLs on GitHub pin a commit.
 WMT13 = "https://www.statmt.org/wmt13/wmt13-data.tar.gz"
-GUM = "https://github.com/amir-zeldes/gum/archive/72ce5ac14978a324c2fd18d49484e65292cbe316.zip"
 SEQUOIA = (
     "https://raw.githubusercontent.com/edupoux/MVA_2020_SL/"
     "c6a90b9d2f5cd0b34d3fcc0ea5ad094aea9f3fd3/TD_%232/sequoia-corpus%2Bfct.mrg_strict"
@@ -62,8 +61,6 @@ MLQE_PE_SHA256 = {
     """,
 }
 TREEBANK_NAMES = {"en": "GUM", "fr": "Sequoia"}
-# Only the top-level const/: _build/src/const/ has each document again. Reddit's text is blanked.
-_GUM_DOCUMENT = re.compile(r"/[^/]+/const/GUM_(?!reddit)[^/]*\.ptb")
 _SEGMENTS_ALTERNATIVE = "name your own table in `segments`"
 
 
@@ -73,19 +70,7 @@ def fetch_treebank(language: str, directory: Path, parameter: str) -> Path:
     if language == "fr":
         return download_file(SEQUOIA, directory / "sequoia.mrg", alternative, SEQUOIA_SHA256)
 
-    def write_trees(path: Path) -> None:
-        archive = download_file(GUM, directory / "gum.zip", alternative)
-        documents = [
-            member
-            for member in sorted(list_members(archive), key=str)
-            if _GUM_DOCUMENT.fullmatch(str(member).removeprefix(str(archive)))
-        ]
-        if not documents:
-            raise InputError(f"{archive} has no const/GUM_*.ptb file. Delete it, or {alternative}.")
-        path.write_text("\n".join(map(read_text, documents)), encoding="utf-8")
-
-    # An earlier release cached both copies of each document as gum.mrg.
-    return create_if_missing(directory / "gum-const.mrg", write_trees)
+    return fetch_gum(directory, alternative)
 
 
 def fetch_mlqe_pe(languages: tuple[str, str], directory: Path) -> Path:

@@ -15,7 +15,8 @@ from drm_core.studies.reordering.description import (
 
 TITLE = "Which component of a translation system is worth improving?"
 TERMS = {
-    "Reference": "The pipeline that every variant changes in one component. It has all the training "
+    "Reference": "The pipeline that every variant changes in one component. It has all the "
+    "training "
     "data, and no reordering classifier. The tables call it `baseline`.",
     "Weak and best": "The weak variant of each component was fixed beforehand, and the ranking "
     "depends on that choice. The best available variant was chosen on tuning sentences, which are "
@@ -58,7 +59,7 @@ def describe_methods(
                 if settings.alignment
                 else f"alignments came from {describe_aligner(settings)}."
             ),
-            *describe_tuning(settings, search),
+            *describe_tuning(settings, search, next(iter(summaries.values())).result),
             "Each component's variants translated a random subset of the test set, whose size "
             f"followed from the width of a pilot's interval and not from its position ({sizes}).",
         ]

@@ -1,5 +1,6 @@
 """The component study's public interface: an experiment for each component."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,7 @@ import pandas as pd
 
 from drm_core.components.base import PipelineComponent
 from drm_core.components.classifier.settings import EXTERNAL, NEURAL
+from drm_core.components.dependency_parser import list_model_loaders
 from drm_core.components.registry import COMPONENTS
 from drm_core.experiment.model import Experiment
 from drm_core.experiment.result import ExperimentResult, concatenate_tables
@@ -102,6 +104,8 @@ class ComponentStudy(BaseStudy):
     @cached_property
     def experiments(self) -> dict[str, PipelineExperiment]:
         """Each component's experiment, on as many test sentences as its precision needs."""
+        if self._baseline_study.experiment.grouping:  # a sample would split the documents
+            return self._create_experiments(lambda _: sys.maxsize)
         pilots = {
             name: experiment.plan_scores("bleu", [component.weak, component.candidates[-1]])
             for name, experiment in self._create_experiments(lambda _: PILOT_SIZE).items()
@@ -134,6 +138,14 @@ class ComponentStudy(BaseStudy):
         pipelines = chain(*(experiment.artifacts.values() for experiment in experiments))
         self._baseline_study.compute_outputs(list(chain(*(each.tuning for each in pipelines))))
         self._baseline_study.compute_outputs(_list_score_outputs(self.experiments))
+
+    def list_loaders(self) -> list[Callable[[], object]]:
+        loaders = self._baseline_study.list_loaders()
+        if _TREE_COMPONENTS & {*self.settings.components}:
+            loaders += self.inputs.list_tree_loaders()
+        if "parser" in self.settings.components:
+            loaders += list_model_loaders(self.settings)
+        return loaders
 
     def describe_plan(self) -> str:
         def plan_outputs(size: int) -> list[TaskOutput]:

@@ -24,6 +24,9 @@ _ALIGNERS = {
     "ibm4": "IBM model 4",
     "eflomal": "eflomal [@ostling2016]",
 }
+_SHARED_SEARCH = (
+    " A system's tuning rounds and further runs rescored the chart of its first search."
+)
 _TERMS = {
     "Pair type": "A classifier judges pairs of source words from a dependency tree. A head-dep "
     "(`hd`) pair is a word and one of its dependents. A dep-dep (`dd`) pair is two dependents of "
@@ -84,7 +87,8 @@ def describe_setup(result: ExperimentResult, headline: ExperimentResult | None) 
         f"translation{score} BLEU scores a translation against a human one, from 0 to 100. "
         "Here one translation system ran "
         f"with {count} classifier{'s' * (count != 1)} in turn, on "
-        f"{result.scores['bleu'].segment_count:,} test sentences. The baseline has no classifier."
+        f"{result.scores['bleu'].segment_count:,} {result.terms.segments}. The baseline has no "
+        "classifier."
         + (
             " The constant control knows nothing, and the oracle is perfect."
             if _has_controls(result)
@@ -144,7 +148,7 @@ def describe_corpus(settings: Settings, corpus: Corpus) -> list[str]:
     ]
 
 
-def describe_tuning(settings: Settings, search: str) -> list[str]:
+def describe_tuning(settings: Settings, search: str, result: ExperimentResult) -> list[str]:
     """Describe tuning, scoring and the intervals. `search` is from `describe_search`."""
     return [
         f"Each system's weights were tuned {_format_run_count(settings.tuning_runs)} with batch "
@@ -155,10 +159,10 @@ def describe_tuning(settings: Settings, search: str) -> list[str]:
             if settings.tuning_runs > 1
             else "."
         ),
-        search,
+        search + (_SHARED_SEARCH if settings.shares_search else ""),
         "We report BLEU [@papineni2002], TER [@snover2006] and chrF [@popovic2015], as sacreBLEU "
         "[@post2018] defines them, on tokenised and lower-cased text.",
-        "The 95 % intervals come from a paired bootstrap over test sentences [@koehn2004]"
+        f"The 95 % intervals come from a paired bootstrap over {result.terms.segments} [@koehn2004]"
         + (
             " and the variance between tuning runs [@clark2011]."
             if settings.tuning_runs > 1
@@ -195,7 +199,7 @@ def describe_methods(
         f"Each classifier joined a {decoder} with a {settings.lm_order}-gram "
         "language model as additional features.",
         *([f"We trained {', and '.join(classifiers)}."] if classifiers else []),
-        *describe_tuning(settings, search),
+        *describe_tuning(settings, search, result),
     ]
     if headline := next(iter(families.values()), None):
         sentences.append(

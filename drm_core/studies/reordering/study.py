@@ -1,7 +1,7 @@
 """The reordering study's public interface. Each table is computed once and cached."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -27,7 +27,7 @@ from drm_core.experiment.model import Experiment, list_replicates
 from drm_core.experiment.result import CONTROL, ExperimentResult
 from drm_core.experiment.scorers import hash_encoder
 from drm_core.nlp.corpus.splitting import SPLITS, Corpus
-from drm_core.nlp.encoders import pin_encoder
+from drm_core.nlp.encoders import locate_encoder, pin_encoder
 from drm_core.nlp.reordering.catalogue import BASELINE, RICH, TABLE_4
 from drm_core.nlp.reordering.controls import CONSTANT, LADDER
 from drm_core.nlp.reordering.curve import CURVE, CURVE_CONSTANT, CURVE_ORACLE
@@ -61,23 +61,27 @@ from drm_core.studies.reordering.families import (
     select_families,
     select_paper_systems,
 )
+from drm_core.studies.reordering.near_duplicates import (
+    describe_near_duplicates,
+    tabulate_near_duplicates,
+)
 from drm_core.studies.reordering.settings import Settings
 from drm_core.systems.translation.cost_model import estimate_stage_seconds
 from drm_core.systems.translation.evaluation import (
     TranslationEvaluator,
     list_tested_metrics,
 )
-from drm_core.systems.translation.inputs import TranslationInputs
+from drm_core.systems.translation.inputs import MIN_TEST_ITEMS, TranslationInputs
 from drm_core.systems.translation.pipeline import TranslationPipeline, resolve_value
 from drm_core.systems.translation.serving import build_system
 from drm_core.utils.arrays import Array
 from drm_core.utils.errors import InputError
 from drm_core.utils.vocabulary import decode_tokens
 
-MIN_TEST_SENTENCES = 10
 _EXAMPLE_COUNT = 4
 _TABLES = """effects power learning_curve controls predictors systems system_means significance
-    classifiers orientations corpus_statistics dropped weights signatures tuning_scores"""
+    classifiers orientations corpus_statistics dropped weights signatures tuning_scores
+    near_duplicates"""
 # In the page's order, each notebook with the attributes that it reads besides _TABLES.
 _NOTEBOOKS = {
     "8-own-classifiers": "own_classifiers own_findings families result",
@@ -106,8 +110,12 @@ class Study(BaseStudy):
         self.pipeline = TranslationPipeline(self.inputs)
         self.component = ClassifierComponent(self.pipeline, settings, added)
         self.evaluator = TranslationEvaluator(self.inputs, self._count_test_sentences, BUILT_IN)
-        replicates = list_replicates(settings.seed, settings.tuning_runs)
-        self.experiment = Experiment(self.component, self.evaluator, replicates)
+        self.experiment = Experiment(
+            self.component,
+            self.evaluator,
+            list_replicates(settings.seed, settings.tuning_runs),
+            plan_grouping=self.inputs.plan_grouping,
+        )
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
@@ -248,10 +256,10 @@ class Study(BaseStudy):
         _ = inputs.bleu_tokenizer, self.experiment.artifacts, inputs.lm_text
         links = [inputs.plan_given_links(split, inputs.corpus[split]["lines"]) for split in SPLITS]
         self.runner.compute([inputs.references, *inputs.given_trees.values(), *filter(None, links)])
-        if (size := self._count_test_sentences()) < MIN_TEST_SENTENCES:
+        if (size := self._count_test_sentences()) < MIN_TEST_ITEMS:
             raise InputError(
                 f"The test set has {size} sentence pair(s), but an interval needs at least "
-                f"{MIN_TEST_SENTENCES}. Give a larger corpus, `test_size` or `test_source`."
+                f"{MIN_TEST_ITEMS}. Give a larger corpus, `test_size` or `test_source`."
             )
         self.runner.compute(inputs.plan_scorer_trials())
         self.component.check_inputs(self.runner, self.experiment.artifacts)
@@ -274,6 +282,15 @@ class Study(BaseStudy):
         if missing := self.runner.find_missing(output.task for output in outputs):
             seconds = estimate_stage_seconds(self.settings, self.corpus, missing.values())
             self.runner.compute(outputs, seconds)
+
+    def list_loaders(self) -> list[Callable[[], object]]:
+        settings, inputs = self.settings, self.inputs
+        loaders: list[Callable[[], object]] = [inputs.fetch_corpus]
+        if self.names != [BASELINE]:
+            loaders += inputs.list_tree_loaders()
+        if (encoder := settings.encoder) and self.has_systems([NEURAL]):
+            loaders.append(lambda: locate_encoder(encoder))
+        return [*loaders, lambda: inputs.scorers]
 
     def describe_plan(self) -> str:
         def plan_outputs(test_size: int) -> list[TaskOutput]:
@@ -572,7 +589,13 @@ class Study(BaseStudy):
 
     @property
     def findings(self) -> list[str]:
-        return findings.describe_findings(self.result, self.headline, self.significance)
+        sentences = findings.describe_findings(self.result, self.headline, self.significance)
+        return sentences + describe_near_duplicates(self.near_duplicates)
+
+    @cached_property
+    def near_duplicates(self) -> pd.DataFrame:
+        """The answer with and without the test sentences that nearly occur in training."""
+        return tabulate_near_duplicates(self.experiment, self.result, self.inputs, self.runner)
 
     @cached_property
     def learning_curve(self) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from drm_core.components.base import PipelineComponent
 from drm_core.components.classifier.settings import ClassifierSelection
 from drm_core.components.exported_text import PREORDERING_PARAMETERS, TextExporter
 from drm_core.components.registry import COMPONENTS
-from drm_core.experiment.model import Experiment, list_replicates
+from drm_core.experiment.model import list_replicates
 from drm_core.experiment.result import CONTROL, FITTED, MIN_SYSTEMS, ExperimentResult
 from drm_core.nlp.reordering.catalogue import BASELINE
 from drm_core.parameters.base import read_study, validate_values
@@ -65,7 +65,7 @@ class BuiltInVariants(VariantSource):
     def describe_scores(self, result: ExperimentResult) -> list[str]:
         return [
             f"Corpus: {format_data_name(self._settings)}. {self.component.description}",
-            "Where a variant has a classifier, the source words came in its predicted target order; "
+            "Where a variant has a classifier, the source words came in its predicted order; "
             "`baseline` has the unchanged order. BLEU scores a translation against a human one, "
             "from 0 to 100, here on tokenised and lower-cased text.",
         ]
@@ -83,7 +83,9 @@ class BuiltInVariants(VariantSource):
         calls: dict[str, list[TaskOutput]] = {}
         exporter = TextExporter(self.component, replicates)
         system = UserTranslationSystem(self.study.inputs, calls)
-        self._experiment = experiment = Experiment(self.component, system, replicates)
+        self._experiment = experiment = replace(
+            self.study.experiment, component=self.component, system=system, replicates=replicates
+        )
         for name, pipeline in experiment.artifacts.items():
             calls[name] = [
                 name_task(

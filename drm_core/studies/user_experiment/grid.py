@@ -91,7 +91,8 @@ class VariantGrid(VariantSource):
             return Scores(np.reshape([*values.values()], grid).astype(float), independent_runs=True)
         if shape[0] < MIN_SEGMENTS:
             raise InputError(
-                f"{metric!r} has {shape[0]} test items, and {MIN_SEGMENTS} are needed. Return their mean."
+                f"{metric!r} has {shape[0]} test items, and {MIN_SEGMENTS} are needed. "
+                "Return their mean."
             )
         sums = np.stack([*values.values()])
         scores = resample_units(sums, np.broadcast_to(1.0, sums.shape))

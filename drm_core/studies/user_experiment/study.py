@@ -65,7 +65,8 @@ class Experiment(ResultStudy):
             settings.component or settings.timeout or settings.scheduler or settings.gpus
         ):
             raise InputError(
-                "`component`, `timeout`, `gpus` and `scheduler` need a function in a module of its own."
+                "`component`, `timeout`, `gpus` and `scheduler` need a function in a module of "
+                "its own."
             )
         self._directory = settings.directory or Path.cwd()
         inputs = [self._directory / path.expanduser() for path in settings.inputs]
@@ -229,13 +230,20 @@ class Experiment(ResultStudy):
             return []
         result, count, settings = self.result, len(self.seeds), self.settings
         notes = [
-            f"drm ran {len(result.names):,} variants, each with {count:,} seed{'s' if count > 1 else ''}."
+            f"drm ran {len(result.names):,} variants, "
+            f"each with {count:,} seed{'s' if count > 1 else ''}."
         ]
         if settings.precision:
             width = result_report.measure_answer_width(result)
-            text = f"The answer's interval is {format_number(width)} wide, and `precision` is {settings.precision:g}."
+            text = (
+                f"The answer's interval is {format_number(width)} wide, and `precision` is "
+                f"{settings.precision:g}."
+            )
             if not width <= settings.precision:
-                text += f" `max_seeds` stopped it. More seeds narrow only their own noise, and not that of the {result.terms.segments} or the scatter of the {result.terms.points}."
+                text += (
+                    " `max_seeds` stopped it. More seeds narrow only their own noise, and not that "
+                    f"of the {result.terms.segments} or the scatter of the {result.terms.points}."
+                )
             notes.append(text)
         return notes + self._variants.describe_scores(result)
 

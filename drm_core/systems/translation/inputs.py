@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drm_core.experiment.grouping import Grouping, index_groups
 from drm_core.nlp.alignment.pharaoh import read_alignment
 from drm_core.nlp.corpus.comtrans import read_comtrans
 from drm_core.nlp.corpus.detokenising import train_spacing_model
 from drm_core.nlp.corpus.extras import encode_lm_text, gather_references
+from drm_core.nlp.corpus.near_duplicates import find_near_duplicates
 from drm_core.nlp.corpus.opus import RELEASES, fetch_release
 from drm_core.nlp.corpus.pinned import PINNED_CORPORA, fetch_pinned_corpus
-from drm_core.nlp.corpus.reading import ParallelLines, read_corpus, read_side
+from drm_core.nlp.corpus.reading import ParallelLines, read_corpus, read_documents, read_side
 from drm_core.nlp.corpus.recasing import train_case_model
 from drm_core.nlp.corpus.splitting import SPLITS, SplitRules, Tokenised, split_corpus
 from drm_core.nlp.corpus.subsets import select_test_set
@@ -44,6 +46,7 @@ from drm_core.systems.translation.settings import TranslationSettings
 from drm_core.utils.errors import InputError
 
 HELD_OUT = ("tune", "test")
+MIN_TEST_ITEMS = 10  # sentences or documents, to resample
 
 
 class TestSet(NamedTuple):
@@ -79,6 +82,9 @@ class TranslationInputs:
                 fetch_release(RELEASES[str(self.settings.corpus)], self.settings.download_directory)
             ]
         return self.settings.get_files(split)
+
+    def fetch_corpus(self) -> object:
+        return self.lines if self.settings.corpus else None
 
     @cached_property
     def lines(self) -> dict[str, ParallelLines]:
@@ -233,6 +239,10 @@ class TranslationInputs:
         settings = self.settings
         return locate_parser(settings.parser, settings.parser_model, settings.language_tags[0])
 
+    def list_tree_loaders(self) -> list[Callable[[], object]]:
+        """Return a function for each model that parsing may have to download."""
+        return [lambda: self.settings.has_parser and self.parser, lambda: self.wordnet]
+
     @cached_property
     def given_trees(self) -> dict[str, TaskOutput]:
         """The trees that come with the corpus: the user's, or the demo's."""
@@ -303,6 +313,30 @@ class TranslationInputs:
             )
             rows, lines, references = subset["rows"], subset["lines"], subset["references"]
         return TestSet(rows, lines, references, self._plan_raw_text(lines))
+
+    @cached_property
+    def _documents(self) -> HashedArgument | None:
+        """The index of each line's document, in the file that the test set comes from."""
+        paths = self.settings.get_files(self.get_origin("test"))
+        names = read_documents(paths[0], self.settings.encoding) if paths else []
+        distinct, indices = np.unique(names, return_inverse=True)
+        return hash_array(indices) if len(distinct) >= MIN_TEST_ITEMS else None
+
+    @cached_property
+    def near_duplicates(self) -> TaskOutput:
+        """For each test sentence, whether its source nearly occurs in the training set."""
+        sources = {split: self.corpus[split]["source"] for split in ("test", "train")}
+        return create_task("splitting", find_near_duplicates, **sources)
+
+    def plan_grouping(self, is_excluded: TaskOutput | None = None) -> Grouping | None:
+        """Group the test set by document, without the sentences `is_excluded`; None if neither."""
+        if not (self._documents or is_excluded):
+            return None
+        arguments = {"documents": self._documents, "is_excluded": is_excluded}
+        lines = self.corpus["test"]["lines"]
+        groups = create_task("splitting", index_groups, lines=lines, **arguments)
+        name = "test documents" if self._documents else "test sentences"
+        return Grouping({self.corpus.task.key, lines.task.key}, groups, name)
 
     def _plan_raw_text(self, indices: TaskOutput) -> TaskOutput:
         source, target = self.lines[self.get_origin("test")]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from drm_core.nlp.corpus.segmenting import needs_segmentation
 from drm_core.nlp.corpus.tokenising import lowercase_text
 from drm_core.nlp.encoders import pin_encoder
 from drm_core.nlp.translation.model_builders import build_model_index
@@ -61,6 +62,7 @@ def build_system(
         pair_types=classifier.pair_types if classifier else [],
         log_probabilities=settings.log_probabilities,
         encoder=pin_encoder(encoder) if encoder else None,
+        is_segmented=needs_segmentation(inputs.lines["train"].source, settings.languages[0]),
     )
 
     def load_replicate(run: int) -> Guide:

@@ -18,7 +18,6 @@ from drm_core.parameters.base import (
     Parameters,
     wrap_in_list,
 )
-from drm_core.utils.errors import InputError
 
 
 def _check_decoder(name: str) -> str:
@@ -86,9 +85,8 @@ class TranslationSettings(ScorerSettings, Parameters):
     parser: ParserName = Field("stanza", title="Trees and synsets")
     """The dependency parser: `stanza`, or `spacy`, which is about ten times faster."""
     parser_model: Model | None = None
-    """A Stanza model directory, or a spaCy package or directory. The defaults are Stanford's
-    English model, downloaded once, and `en_core_web_sm`. A source other than English needs this
-    or `trees`."""
+    """A Stanza model directory, or a spaCy package or directory. By default drm downloads
+    the parser's model for the source language, once."""
     device: Device = "cpu"
     """The PyTorch device for neural models: `cpu`, `cuda`, `cuda:1` or `mps`. Each worker loads
     its own copy of a model, so lower `jobs` if GPU memory is short."""
@@ -207,9 +205,4 @@ class TranslationSettings(ScorerSettings, Parameters):
         """The user's files take the place of a bundled corpus."""
         corpus = None if self.source else self.corpus
         resolved = self._infer_languages(("en", _TARGETS[corpus]) if corpus else None)
-        if resolved.languages[0] != "en" and not (self.trees or self.parser_model):
-            raise InputError(
-                f"The source language is '{resolved.source_lang}', but the default parser is "
-                "English. Give its `trees` in CoNLL-U, or a `parser_model` for it."
-            )
         return resolved.model_copy(update={"corpus": corpus})

@@ -4,32 +4,35 @@ import json
 from importlib.util import find_spec
 from pathlib import Path
 
-from filelock import FileLock
-
-from drm_core.io.downloads import DownloadError, create_if_missing
+from drm_core.io.downloads import DownloadError, create_if_missing, lock_download
 from drm_core.io.languages import get_base_language
-from drm_core.nlp.syntax.dependency.spacy_model import fetch_default_model
+from drm_core.nlp.syntax.dependency.spacy_model import DEFAULT_MODELS, MODEL_HASHES, fetch_model
 from drm_core.nlp.syntax.dependency.stanza_parser import PROCESSORS, get_model_language
 from drm_core.utils.directories import get_user_directory
 from drm_core.utils.errors import InputError
 from drm_core.utils.fingerprint import get_library_version
 
-DEFAULT_SPACY_MODEL = "en_core_web_sm"
-
 
 def locate_spacy_model(model: str | None, language: str) -> Path:
     """Return the directory of the pipeline `model`, which is a directory or a package name."""
-    name, code = model or DEFAULT_SPACY_MODEL, get_base_language(language)
+    code = get_base_language(language)
+    code = "nb" if code == "no" else code
+    if not (name := model or DEFAULT_MODELS.get(code)):
+        raise InputError(
+            f"drm has no spaCy model for the language '{language}', only for "
+            f"{', '.join(DEFAULT_MODELS)}. Use the parser stanza, or give a `parser_model` or "
+            "`trees`."
+        )
     language_error = InputError(
         f"The spaCy model {name} has no parser for the language '{language}'."
     )
     directory = Path(name).expanduser()
     if not directory.is_dir() and name.isidentifier() and (spec := find_spec(name)) and spec.origin:
         directory = Path(spec.origin).parent
-    if not directory.is_dir() and name == DEFAULT_SPACY_MODEL:
-        if code != "en":
+    if not directory.is_dir() and name in MODEL_HASHES:
+        if name != DEFAULT_MODELS.get(code):
             raise language_error
-        directory = fetch_default_model()
+        directory = fetch_model(name)
     config = min([*directory.glob("config.cfg"), *directory.glob("*/config.cfg")], default=None)
     if config is None or not config.with_name("meta.json").is_file():
         raise InputError(
@@ -37,7 +40,7 @@ def locate_spacy_model(model: str | None, language: str) -> Path:
             "Install it with `python -m spacy download`, or correct `parser_model`."
         )
     meta = json.loads(config.with_name("meta.json").read_bytes())
-    if meta["lang"] != {"no": "nb"}.get(code, code) or "parser" not in meta["pipeline"]:
+    if meta["lang"] != code or "parser" not in meta["pipeline"]:
         raise language_error
     return config.parent.resolve()
 
@@ -69,11 +72,12 @@ def _download_stanza_model(code: str) -> Path:
             raise DownloadError(
                 f"Stanza's model could not be downloaded ({reason}). On a machine with a network, "
                 f"run stanza.download('{code}', model_dir=DIRECTORY) and set `parser_model` to "
-                "DIRECTORY; or set `parser` to spacy."
+                "DIRECTORY. If Stanza has no model for this language, give its `trees` in CoNLL-U."
             ) from error
 
     # A model loads only in the Stanza release that saved it.
     parent = get_user_directory("models") / f"stanza-{get_library_version('stanza')}"
-    parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(parent / f"{code}.lock"):
-        return create_if_missing(parent / code, download_model)
+    if not (parent / code).exists():
+        with lock_download(parent / f"{code}.lock", f"Stanza's model for '{code}'"):
+            create_if_missing(parent / code, download_model)
+    return parent / code

@@ -30,7 +30,9 @@ def _load_pipeline(model: Path) -> Any:
     import spacy
     from thinc.api import Model, NumpyOps
 
-    pipeline = spacy.load(model, exclude=["ner", "senter"])
+    # The text comes tokenised, and the Chinese and Japanese tokenisers need further libraries.
+    config = {"nlp": {"tokenizer": {"@tokenizers": "spacy.Tokenizer.v1"}}}
+    pipeline = spacy.load(model, exclude=["ner", "senter", "tokenizer"], config=config)
     # NumPy's BLAS multiplies matrices up to three times faster than spaCy's bundled BLIS.
     operations = NumpyOps(use_blis=False)
     for _, component in pipeline.pipeline:

@@ -12,6 +12,8 @@ from drm_core.nlp.syntax.dependency.trees import Token
 from drm_core.utils.devices import check_device
 
 PROCESSORS = "tokenize,pos,lemma,depparse"
+# A canonical tag names the macrolanguage, and Stanza the member that it has a treebank of.
+_MEMBER_LANGUAGES = {"no": "nb", "ku": "kmr", "bua": "bxr", "kv": "kpv"}
 
 
 def get_model_language(tag: str) -> str:
@@ -19,7 +21,7 @@ def get_model_language(tag: str) -> str:
     language = Language.get(tag).maximize()
     if language.language == "zh":
         return f"zh-{language.script}".lower()
-    return "nb" if language.language == "no" else str(language.language)
+    return _MEMBER_LANGUAGES.get(code := str(language.language), code)
 
 
 def parse(

@@ -37,6 +37,7 @@ class SourceSettings(NamedTuple):
     pair_types: list[str]  # empty for the baseline
     log_probabilities: bool
     encoder: str | None
+    is_segmented: bool = False  # whether drm split the corpus into words; version 2 never did
 
 
 def create_parser(settings: SourceSettings, device: str) -> TreeSource:

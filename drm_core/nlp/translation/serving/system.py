@@ -11,6 +11,7 @@ import numpy as np
 from drm_core.io.limits import MAX_TOKENS
 from drm_core.nlp.corpus.copied_spans import copy_verbatim_spans
 from drm_core.nlp.corpus.recasing import Postprocessor
+from drm_core.nlp.corpus.segmenting import segment_lines
 from drm_core.nlp.corpus.tokenising import lowercase_text, tokenise_lines
 from drm_core.nlp.reordering.stored_estimator import StoredEstimator
 from drm_core.nlp.syntax.dependency.conllu_trees import join_spaced_words, read_trees
@@ -122,6 +123,8 @@ class TranslationSystem:
     ) -> Iterator[Translation]:
         """Yield each line's translation. Messages count lines from `first_number`."""
         settings, raw_lines = self._data.source, lines
+        if settings.is_segmented:
+            lines = segment_lines(lines, settings.language)
         # A corpus that came tokenised may not follow our tokeniser, so neither does its test set.
         lines = tokenise_lines(lines, settings.language, settings.is_tokenized and tokenized)
         tree_table = None
