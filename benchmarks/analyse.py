@@ -93,8 +93,12 @@ def time_statistics():
     print(f"The paper's analysis, 2 by 3 metrics: {seconds:.2f} CPU s")
 
 
-if __name__ == "__main__":
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", choices=[*TABLES, "statistics"])
     for case in parser.parse_args().cases or [*TABLES, "statistics"]:
         time_statistics() if case == "statistics" else time_command(case)
+
+
+if __name__ == "__main__":
+    main()

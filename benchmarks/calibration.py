@@ -173,7 +173,7 @@ def load_segments(path):
         arrays = np.load(path)
         return simulations.StudySegments(arrays["confusions"], arrays["bleu"])
     study = Study.load(path)
-    return simulations.StudySegments.from_study(study, study.family_effects["hd+dd"].top_systems)
+    return simulations.StudySegments.from_study(study, study.headline.effects.top_systems)
 
 
 def main():

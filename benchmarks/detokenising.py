@@ -6,7 +6,7 @@ Spacing is learnt from the first half of each text, and measured on the second h
 sentence is available, so no span is copied.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +37,12 @@ def print_round_trip(name: str, lines: list[str], language: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def main(ntrex_directory: Path, *corpora: Path) -> None:
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ntrex_directory", type=Path)
+    parser.add_argument("corpora", type=Path, nargs="*")
+    options = parser.parse_args()
+    ntrex_directory, corpora = options.ntrex_directory, options.corpora
     print("| Text | Lines | Unchanged by the rules, % | With learnt spacing, % | BLEU |")
     for code in f"{NTREX_CODES} {UNSEEN_NTREX_CODES}".split():
         path = ntrex_directory / f"newstest2019-{'src' if code == 'eng' else 'ref'}.{code}.txt"
@@ -49,4 +54,4 @@ def main(ntrex_directory: Path, *corpora: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main()

@@ -60,7 +60,7 @@ def print_growth(large, with_solvers):
         )
 
 
-if __name__ == "__main__":
+def main():
     parser = create_argument_parser(__doc__)
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--study", type=Path, help="time only the 18 classifiers, on this study")
@@ -77,3 +77,7 @@ if __name__ == "__main__":
         for name in ("hd", "dd")
     }
     print_growth(study.runner.get(outputs), with_solvers=not options.study)
+
+
+if __name__ == "__main__":
+    main()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 import sacrebleu
-from drm_core.nlp.translation.search.batch import translate_sentences
 
 from drm_core import Study
+from drm_core.nlp.translation.replicates import translate_sentences
 from drm_core.nlp.translation.tuning.search_width import POP_LIMITS, WIDENING
 from drm_core.pipeline.tasks import create_task
 from drm_core.utils.vocabulary import decode_tokens
@@ -19,11 +19,11 @@ def score_system(study, system, pop_limit):
         translate_sentences,
         model=study.pipeline.model,
         source=study.pipeline.plan_source("test"),
-        pairs=study.get_pipeline(system).plan_decoder_pairs("test", 1),
-        weights=study.get_pipeline(system).weights[0],
+        pairs={"1": study.get_pipeline(system).plan_decoder_pairs("test", 1)},
+        weights=study.get_pipeline(system).weights[:1],
         pop_limit=pop_limit,
     )
-    lines = decode_tokens(study.runner.get(output), study.corpus.words)
+    lines = decode_tokens(study.runner.get(output["1"]), study.corpus.words)
     return sacrebleu.corpus_bleu(lines, study.references, tokenize="none", force=True).score
 
 

@@ -11,7 +11,8 @@ import sys
 from calibration import missed, print_result  # this also puts tests/ on the path
 from table_simulations import COMPARISONS, PLANS
 
-if __name__ == "__main__":
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=1000)
     trial_count = parser.parse_args().trials
@@ -22,3 +23,7 @@ if __name__ == "__main__":
     for name, (pilot, design) in PLANS.items():
         print_result(name, power=pilot.measure_power(design, trial_count))
     sys.exit(bool(missed))
+
+
+if __name__ == "__main__":
+    main()

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from drm_core.nlp.translation.search.batch import translate_sentences
 from peers import create_argument_parser, get_entr_parameters, measure_cpu_time
 from sacrebleu.metrics import BLEU
 
 from drm_core import Study
 from drm_core.io.text import read_lines
+from drm_core.nlp.translation.replicates import translate_sentences
 
 SYSTEMS = ["baseline", "hd-lex", "hd-syn-half", "hd-both", "dd-lex-quarter", "dd-both"]
 VARIANTS = {
@@ -36,9 +36,9 @@ def bootstrap_bleu(outputs, references):
 
 def compute_bleu_samples(study, systems):
     """BLEU [systems, runs, 1 + resamples]"""
-    keys = [output for output in study.plan.outputs if output[0] in systems]
-    study.runner.compute(study.plan.outputs[output] for output in keys)
-    outputs = [study.translations(*output) for output in keys]
+    study.runner.compute(each for name in systems for each in study.get_pipeline(name).translations)
+    runs = range(1, study.settings.tuning_runs + 1)
+    outputs = [study.translations(name, run) for name in systems for run in runs]
     return bootstrap_bleu(outputs, study.references[0]).reshape(
         len(systems), study.settings.tuning_runs, -1
     )
@@ -78,11 +78,10 @@ def measure_feature_cost(study):
     engine, seconds = study.runner.get(study.pipeline.model), dict.fromkeys(SYSTEMS, 0.0)
     for run in range(1, study.settings.tuning_runs + 1):
         for system in SYSTEMS:
-            pairs = study.plan.plan_pairs(system, run, "test")
-            model = (
-                pairs and study.runner.get(pairs),
-                study.runner.get(study.plan.plan_weights(system, run)),
-            )
+            pipeline = study.get_pipeline(system)
+            pairs = pipeline.plan_decoder_pairs("test", run)
+            weights = study.runner.get(pipeline.weights[run - 1])
+            model = {"1": pairs and study.runner.get(pairs)}, [weights]
             function = partial(
                 translate_sentences,
                 engine,

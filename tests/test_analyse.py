@@ -26,7 +26,7 @@ def load_text(tmp_path, text, intrinsic="x", extrinsic="y", **options):
 
 
 def describe_results(results):
-    text = " ".join([results.answer, *describe_findings(results.result)])
+    text = " ".join([results.answer, *describe_findings(results.result), *results.notes])
     assert not re.search(r"\b(nan|inf)\b", text)
     return text
 
@@ -233,9 +233,7 @@ def test_with_groups_the_headline_is_within_them(tmp_path):
         "No, the opposite.*lower y within each group: Spearman's ρ is -1.00",
         describe_results(results),
     )
-    assert (
-        plot_rank_correlation(results.analysis)[0].figure.axes[0].get_title().startswith("ρ = -1")
-    )
+    assert plot_rank_correlation(results.result)[0].figure.axes[0].get_title().startswith("ρ = -1")
 
 
 def test_the_example_recovers_its_slope_and_its_better_predictor_and_displays_itself():
@@ -312,7 +310,7 @@ def test_300_systems_of_100_seeds():
     results = ResultsTable(pd.DataFrame({"system": system, "acc": x, "bleu": y}), "acc", "bleu")
     assert len(results.analysis.collect_tables()["improvements"]) == 44_850
     assert describe_results(results).startswith("Yes.")
-    assert "A random 3,000" in plot_improvement_threshold(results.analysis)[0].caption
+    assert "A random 3,000" in plot_improvement_threshold(results.result)[0].caption
 
 
 # Trackers' exports and translations

@@ -328,7 +328,7 @@ def test_a_dry_run_lists_its_downloads_and_makes_none(server, empty_home, name, 
     result = CliRunner().invoke(app, ["run", name, "--dry-run"])
     lines = [line for line in result.output.splitlines() if line.startswith("Downloads")]
     assert result.exit_code == 0 and not server.requests
-    assert all(map(str.endswith, lines, expected)) and len(lines) == len(expected)
+    assert all(map(str.endswith, lines, expected, strict=True))
 
 
 def test_waiting_for_another_download_is_reported(tmp_path, capsys):

@@ -91,5 +91,6 @@ def test_a_test_sets_documents_are_resampled_whole(tmp_path, form, document_size
     study = Study.load(
         **parameters, cache_dir=tmp_path, jobs=1, tuning_runs=1, pop_limit=20, check_corpus=False
     )
-    assert study.result.scores["bleu"].segment_count == expected
-    assert f"{expected} test {'documents' if expected < 60 else 'sentences'}" in study.setup
+    result = study.experiment.run(study.runner, ["bleu"])
+    assert result.scores["bleu"].segment_count == expected
+    assert result.terms.segments == ("test documents" if expected < 60 else "test sentences")

@@ -115,7 +115,7 @@ def test_every_p_in_the_findings_is_labelled_and_verdicts_follow_the_tests(
     study.equivalence[["verdict", "difference_p"]] = "equivalent", 0.5
     for sides, expected in (([], "little or not at all:"), (["source"], "little:")):
         monkeypatch.setattr(findings, "_list_established_slopes", Mock(return_value=sides))
-        assert f"Parser accuracy matters {expected}" in findings.describe_answer(study)
+        assert f"Parser accuracy matters {expected}" in findings.build_answer(study.results).text
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -368,6 +368,7 @@ def test_a_sweep_checks_a_stored_runs_data_unless_it_is_swept(computed, monkeypa
 
 def test_a_dry_run_prints_the_plan_and_writes_nothing(computed, monkeypatch, tmp_path):
     monkeypatch.setattr(Study, "describe_plan", lambda self: f"plan for seed {self.settings.seed}")
+    monkeypatch.setattr(Study, "list_loaders", lambda self: [])
     before = set(tmp_path.rglob("*"))
     output = invoke("run", *CORPUS, "-p", "cache_dir", "cache", "-p", "seed", 5, "--dry-run")
     assert "plan for seed 5" in output

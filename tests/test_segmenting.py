@@ -9,11 +9,12 @@ from drm_core.nlp.corpus import segmenting
 from drm_core.nlp.corpus.detokenising import Detokeniser, train_spacing_model
 from drm_core.nlp.corpus.segmenting import needs_segmentation, segment_lines
 from drm_core.nlp.corpus.tokenising import tokenise_lines
+from drm_core.nlp.syntax.dependency.parser_models import locate_spacy_model
 from drm_core.nlp.syntax.dependency.stanza_parser import get_model_language
 from drm_core.utils.vocabulary import decode_tokens
 
 SENTENCES = {
-    "zh": "我们 的 邻居 今天 用 e-mail 买 了 {} 条 船 。",
+    "zh": "我们 的 邻居 今天 用 e-mail 买 了 {} 个 苹果 。",
     "ja": "隣人 は 今日 e-mail で コンピューター を {} 台 買い まし た 。",
     "th": "เพื่อนบ้าน ของ เรา ซื้อ เรือ วันนี้ {}",
 }
@@ -53,3 +54,8 @@ def test_a_missing_segmenter_is_named(monkeypatch):
 @pytest.mark.parametrize("code", ["kmr", "bxr", "kpv", "nb", "de"])
 def test_stanzas_own_codes_reach_its_models(code):
     assert get_model_language(parse_language_tag(code)) == code
+
+
+def test_a_language_without_a_spacy_model_is_refused_with_the_alternatives():
+    with pytest.raises(InputError, match=r"'tr', only for ca, da, de, .* stanza"):
+        locate_spacy_model(None, "tr")

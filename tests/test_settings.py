@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from drm_core.cli.manual import format_parameters_page
 from drm_core.parameters import migration
 from drm_core.parameters.base import read_study
 from drm_core.parameters.text import parse_value
+from drm_core.studies.registry import create_study
 from drm_core.utils.directories import get_bundled_directory
 
 
@@ -37,7 +39,6 @@ def files(tmp_path, monkeypatch):
         ({"target": None}, "give the other side's file as `target`"),
         ({"source": None, "corpus": "demo"}, "`target` needs `source`"),
         ({"target": "a.txt"}, "Set `target_lang`"),
-        ({"source": "a.tr", "target": "a.en"}, "'tr'.*`trees`.*`parser_model`"),
         ({"tuning_runs": 101}, "`tuning_runs` cannot be 101"),
         ({"rules_per_source": 10**12}, "`rules_per_source` cannot be"),
         ({"decoder": "neural"}, "expected one of hiero, phrase"),
@@ -62,13 +63,16 @@ def test_text_from_the_command_line_takes_the_parameters_type(files):
     "path", sorted(get_bundled_directory("params").iterdir()), ids=lambda path: path.stem
 )
 def test_bundled_studies_are_valid(path):
-    values = read_study(path.stem)
-    assert QualitySettings.is_meant_by(values) == path.stem.startswith("qe-")
-    kind = QualitySettings if QualitySettings.is_meant_by(values) else Settings
-    languages = "-".join(kind.from_values(values).languages)
-    assert languages == {"demo": "en-xx", "europarl": "en-de"}.get(
-        name := path.stem.removeprefix("qe-"), name
-    )
+    study = create_study(read_study(path.stem))
+    name, kind = path.stem.removeprefix("qe-"), type(study).__name__
+    if name == "digits":
+        assert kind == "Experiment"
+        return
+    assert (kind == "QualityStudy") == path.stem.startswith("qe-")
+    assert (kind == "ComponentStudy") == name.endswith("-components")
+    languages = {"demo": "en-xx", "europarl": "en-de", "europarl-components": "en-de"}
+    expected = languages.get(name, re.sub("tatoeba|bible", "en", name))
+    assert "-".join(study.settings.languages) == expected
 
 
 def test_the_command_refuses_before_any_work(tmp_path, monkeypatch):

@@ -50,7 +50,7 @@ def test_a_chart_of_tied_derivations_stays_within_its_limit(demo):
     model, (weights, *_), (pairs, _) = load_system(demo, "curve-4")
     source = demo.corpus.test.source
     words, sentence_pairs = (each.row(source.lengths.argmax()) for each in (source, pairs))
-    decoder = ChartDecoder(model, 0 * weights, 5000)
+    decoder = ChartDecoder(model, 0 * weights, 500)
     chart = decoder.search(words, sentence_pairs)[1]
     assert len(chart.hypotheses) <= 6 * len(words) ** 2 + 1
     assert decoder.rescore(chart, weights, words, sentence_pairs).words.size == 1

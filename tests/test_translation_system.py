@@ -162,4 +162,4 @@ def list_record_fields(node):
 def test_a_change_to_the_saved_records_needs_a_new_format_version(saved):
     records = list_record_fields(json.loads((saved / "system.json").read_text())["data"])
     digest = hashlib.sha256(repr(sorted(records)).encode()).hexdigest()[:12]
-    assert (FORMAT_VERSION, digest) == (2, "8487736ccb5f")
+    assert (FORMAT_VERSION, digest) == (3, "44a3481a5b6b")

@@ -69,10 +69,12 @@ def run_studies(
     ] = False,
 ) -> None:
     """Run studies and write their reports."""
+    from drm_core.io.downloads import forbid_downloads
+
     overrides: dict[str, Any] = _pair_values(parameters, "-p")
     overrides |= {name: path for name, path in (("source", source), ("target", target)) if path}
     swept = _pair_values(sweeps, "--sweep")
-    with exit_on_error():
+    with exit_on_error(), forbid_downloads(dry_run):
         if not (studies or overrides or swept):
             raise InputError("Name a study, as in `drm run demo`, or give --source and --target.")
         runs = _load_runs(studies or [""], overrides, swept, overwrite)

@@ -89,6 +89,7 @@ class AlignerComponent(PipelineComponent):
             given = reference.inputs.plan_given_links(
                 "train", reference.splits["train"]["lines"], path
             )
+            assert given
             links[name] = reference.links | {"train": given}
         return [self.create_variant(name, links=each) for name, each in links.items()]
 

@@ -21,7 +21,7 @@ class PipelineComponent(ABC):
     """Implements `Component`. Its first variant is the reference pipeline, named BASELINE."""
 
     terms: ClassVar[Terms]
-    description: ClassVar[str]
+    description: str
     """What the component does, what its variants are, and how they are scored, for the report."""
     precision: ClassVar[float]
     """The width, in BLEU, that the test set should give the intervals of its gains."""

@@ -201,6 +201,6 @@ class ParserComponent:
         """Return rows of the language, two roles, their trees' F1 and the paper's."""
         return [
             (*key, compute_f1(counts.sum(axis=0)), PAPER_AGREEMENT.get(key, np.nan))
-            for roles, counts in self._runner.get(self._plan_agreements()).items()
-            for key in [(self._language, *roles)]
+            for (first, second), counts in self._runner.get(self._plan_agreements()).items()
+            for key in [(self._language, first, second)]
         ]

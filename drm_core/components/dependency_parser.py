@@ -66,7 +66,8 @@ class DependencyParserComponent(PipelineComponent):
 
     def __init__(self, reference: TranslationPipeline, settings: Any) -> None:
         super().__init__(reference, settings)
-        self._language, self._treebank = settings.languages[0], self._plan_treebank()
+        self._language = settings.languages[0]
+        self._treebank = self._plan_treebank()
         self._trained = _FRACTIONS if self._treebank else {}
         self._ready_made = settings.parsers or ([settings.parser] if settings.has_parser else [])
         self._given = [] if settings.has_parser else [_GIVEN]

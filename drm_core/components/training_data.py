@@ -23,7 +23,7 @@ class DataComponent(PipelineComponent):
     precision = 2.0
     stages = "aligning", "links", "language model", "grammar"
     metrics: Mapping[str, MetricSpec] = {
-        "pairs": MetricSpec(scale="log", label="the number of pairs")
+        "pairs": MetricSpec(scale="log", label="training set size")
     }
     weak, candidates = "half", ["all"]
 

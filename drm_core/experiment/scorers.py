@@ -50,7 +50,7 @@ def hash_encoder(name: str, parameter: str = "encoder") -> HashedArgument:
 
 
 class ScorerSettings(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     bertscore_model: Model | None = Field(None, title="Further metrics")
     """BERTScore's encoder, by its Hugging Face name or its directory. Default:

@@ -28,16 +28,20 @@ class DownloadError(InputError):
     """A URL gave no valid file."""
 
 
-class DownloadRequired(Exception):
-    """A download was needed inside `forbid_downloads`. The message names it."""
+class DownloadRequired(InputError):
+    """A download was needed inside `forbid_downloads`."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"This needs {name}, and a dry run downloads nothing.")
+        self.name = name
 
 
 _is_forbidden = ContextVar("_is_forbidden", default=False)
 
 
 @contextmanager
-def forbid_downloads() -> Iterator[None]:
-    with _is_forbidden.set(True):
+def forbid_downloads(is_forbidden: bool = True) -> Iterator[None]:
+    with _is_forbidden.set(is_forbidden):
         yield
 
 
@@ -54,7 +58,7 @@ def list_downloads(loaders: Iterable[Callable[[], object]]) -> list[str]:
             with forbid_downloads():
                 load()
         except DownloadRequired as required:
-            names.append(str(required))
+            names.append(required.name)
     return list(dict.fromkeys(names))
 
 

@@ -64,7 +64,8 @@ def describe_component(summary: ComponentSummary) -> str:
     result, span = summary.result, format_estimate(summary.span, "BLEU")
     sentences = [
         f"{result.terms.component.capitalize()}: `{summary.best}` in place of `{summary.weak}` "
-        f"changes the score by {span}, on {result.scores['bleu'].segment_count:,} test sentences."
+        f"changes the score by {span}, on {result.scores['bleu'].segment_count:,} "
+        f"{result.terms.segments}."
     ]
     if result.intrinsic:
         relation = select_relation(result)

@@ -148,7 +148,7 @@ def estimate_contrasts(
 def compute_equivalence_p(scores: Scores, weights: Array, margin: float) -> float:
     """Test, by two one-sided tests, that `weights @ scores.means` is `margin` or more from zero."""
     (components,) = _list_contrast_components(scores, weights[None])
-    distance = create_estimate(margin - abs(weights @ scores.means), components)
+    distance = create_estimate(margin - abs(weights @ scores.means), components)  # type: ignore[arg-type]
     return distance.p / 2 if distance.value > 0 else 1 - distance.p / 2
 
 

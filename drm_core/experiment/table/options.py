@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from drm_core.experiment.scorers import BERTSCORE, ScorerSettings, check_scorers, get_scorer_name
 from drm_core.io.table_formats import normalise_heading
@@ -45,7 +45,9 @@ TextMapping = Annotated[
 ]
 
 
-class TableOptions(ScorerSettings, BaseModel, frozen=True, coerce_numbers_to_str=True):
+class TableOptions(ScorerSettings, BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     table: Path | str  # the file, or the name of a table that has none
     intrinsic: NameList = []
     extrinsic: NameList = []

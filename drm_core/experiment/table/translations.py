@@ -84,8 +84,8 @@ class Translations:
         self._sources = read_lines(options.source, self._encoding) if options.source else None
         if self._sources is not None and len(self._sources) != line_count:
             raise InputError(
-                f"{options.source} has {len(self._sources):,} lines, but {options.reference[0]} has "
-                f"{line_count:,}."
+                f"{options.source} has {len(self._sources):,} lines, but {options.reference[0]} "
+                f"has {line_count:,}."
             )
 
     def _select_tokenizer(self, options: TableOptions) -> str:

@@ -92,6 +92,6 @@ def choose_alpha(counts: list[Array], tuning_bleu: list[list[float]]) -> float:
     def compute_fit(alpha: float) -> tuple[float, float]:
         scores = AlignmentStatistics(counts, "f_alpha", alpha).score(totals)
         covariance = (scores - scores.mean()) @ (bleu - bleu.mean())
-        return round(covariance / (scores.std() + 1e-12), 9), -abs(alpha - 0.5)
+        return round(covariance / (scores.std() + 1e-12), 9), -abs(alpha - 0.5)  # type: ignore[call-overload]
 
     return max(ALPHAS, key=compute_fit)

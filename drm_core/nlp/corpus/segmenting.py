@@ -8,16 +8,20 @@ from importlib.metadata import PackageNotFoundError, version
 import regex
 
 from drm_core.io.languages import get_base_language, get_language_name
-from drm_core.nlp.corpus.unspaced_text import SEGMENTER_LIBRARIES, find_unspaced_text
+from drm_core.nlp.corpus.unspaced_text import SEGMENTER_LIBRARIES, sample_lines
 from drm_core.utils.errors import InputError
 
 # Only these reach a segmenter, which would also split addresses and hyphenated Latin words.
 _UNSPACED_RUN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}]+")
+_MAX_MEAN_WORD_LENGTHS = {"zh": 3, "ja": 4, "th": 9}  # characters; about twice the usual mean
 
 
 def needs_segmentation(lines: list[str], language: str) -> bool:
     """Text that the user has segmented keeps its words."""
-    return get_base_language(language) in SEGMENTER_LIBRARIES and bool(find_unspaced_text(lines))
+    if (base := get_base_language(language)) not in SEGMENTER_LIBRARIES:
+        return False
+    runs = _UNSPACED_RUN.findall("\n".join(sample_lines(lines)))
+    return sum(map(len, runs)) > _MAX_MEAN_WORD_LENGTHS[base] * len(runs)
 
 
 def get_segmenter_versions(language: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from itertools import batched
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,8 @@ def _embed_lines(
     max_length = min(tokeniser.model_max_length, encoder.config.max_position_embeddings)
     pieces = tokeniser([line.strip() for line in lines], truncation=True, max_length=max_length)
     rows, markers = pieces["input_ids"], [tokeniser.cls_token_id, tokeniser.sep_token_id]
-    lengths, embedded = np.array(list(map(len, rows))), {}
+    lengths = np.array(list(map(len, rows)))
+    embedded: dict[int, Any] = {}
     for length in np.unique(lengths):  # batches of equal lengths need no padding
         indices = np.flatnonzero(lengths == length).tolist()
         for batch in batched(indices, max(_BATCH_TOKENS // length, 1), strict=False):

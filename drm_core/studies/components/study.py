@@ -140,9 +140,9 @@ class ComponentStudy(BaseStudy):
         self._baseline_study.compute_outputs(_list_score_outputs(self.experiments))
 
     def list_loaders(self) -> list[Callable[[], object]]:
-        loaders = self._baseline_study.list_loaders()
+        loaders: list[Callable[[], object]] = [self.inputs.fetch_corpus]
         if _TREE_COMPONENTS & {*self.settings.components}:
-            loaders += self.inputs.list_tree_loaders()
+            loaders = self._baseline_study.list_loaders()
         if "parser" in self.settings.components:
             loaders += list_model_loaders(self.settings)
         return loaders
@@ -192,7 +192,7 @@ class ComponentStudy(BaseStudy):
         )
 
     def build_files(self) -> dict[str, str]:
-        files = {}
+        files: dict[str, str] = {}
         for name, experiment in self.experiments.items():
             assert isinstance(experiment.system, TranslationEvaluator)
             files |= experiment.system.build_files(self.runner, experiment.artifacts, f"{name}-")

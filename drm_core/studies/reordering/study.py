@@ -284,11 +284,9 @@ class Study(BaseStudy):
             self.runner.compute(outputs, seconds)
 
     def list_loaders(self) -> list[Callable[[], object]]:
-        settings, inputs = self.settings, self.inputs
-        loaders: list[Callable[[], object]] = [inputs.fetch_corpus]
-        if self.names != [BASELINE]:
-            loaders += inputs.list_tree_loaders()
-        if (encoder := settings.encoder) and self.has_systems([NEURAL]):
+        inputs = self.inputs
+        loaders = [inputs.fetch_corpus, *inputs.list_tree_loaders()]
+        if encoder := self.settings.encoder:
             loaders.append(lambda: locate_encoder(encoder))
         return [*loaders, lambda: inputs.scorers]
 
@@ -460,7 +458,8 @@ class Study(BaseStudy):
         if table.empty:
             return table
         result = self.experiment.run(self.runner, ["accuracy"]).select(table["system"].tolist())
-        low, high = compute_interval(100 * np.mean(result.scores["accuracy"].resampled, axis=-1))
+        resampled = np.asarray(result.scores["accuracy"].resampled)
+        low, high = compute_interval(100 * resampled.mean(axis=-1))
         return table.assign(low=low, high=high)
 
     @property

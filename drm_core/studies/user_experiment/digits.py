@@ -17,5 +17,5 @@ def evaluate(rank: int, seed: int) -> dict[str, Any]:
     codes = pca.transform(images[1000:])
     return {
         "error": ((pca.inverse_transform(codes) - images[1000:]) ** 2).mean(axis=1),
-        "correct": model.predict(codes) == digits[1000:],
+        "accuracy": 100 * (model.predict(codes) == digits[1000:]),
     }

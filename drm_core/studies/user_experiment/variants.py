@@ -13,7 +13,9 @@ type Results = Mapping[str, Sequence[Mapping[str, Any]]]  # by variant, then by 
 
 
 class VariantSource(ABC):
-    result_form: ResultForm
+    @property
+    @abstractmethod
+    def result_form(self) -> ResultForm: ...
 
     @abstractmethod
     def plan_calls(self, plan_call: Planner, seeds: list[int]) -> dict[str, list[TaskOutput]]:

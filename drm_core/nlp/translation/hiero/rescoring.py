@@ -67,7 +67,7 @@ def _search(
     model: SearchModel, log_scores: Array, words: Array, pairs: Array, memo: Array, limit: int
 ) -> tuple[NBest, Chart]:
     forest, goal, offset = search_chart(model, words, pairs, memo, limit > 0)
-    best = read_nbest(forest, goal, offset, model.table, log_scores, words, pairs, np.int64(1))
+    best = read_nbest(forest, goal, offset, model.table, log_scores, words, pairs, np.int64(1))  # type: ignore[arg-type]
     return best, prune_forest(forest, goal, model.beam, limit)
 
 

@@ -73,7 +73,7 @@ def _draw_slopes(
             if row["run_count"] > 1:
                 values = comparison.select_seeds(row)[SLOPE_COLUMNS[row["slope_kind"]][0]]
                 axes.plot(values, np.full(len(values), y), "|", color=GREY, markersize=11)
-    axes.set_yticks(range(len(experiments)), [*map(labels.get, experiments)], fontsize=9)
+    axes.set_yticks(range(len(experiments)), [labels[each] for each in experiments], fontsize=9)
     axes.set_ylim(len(experiments) - 0.5, -0.5)
     axes.locator_params("x", nbins=4)
     axes.grid(False, axis="y")
