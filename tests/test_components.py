@@ -143,6 +143,10 @@ def test_extra_text_lowers_perplexity_and_has_no_test_reference(parameters, tmp_
     assert "`corpus-only`" in study.findings[0]
 
 
+def test_a_slope_on_an_error_rate_names_its_direction(study):
+    assert "Each drop of one point in AER" in study.findings[1]
+
+
 def test_aligners_without_gold_links_have_no_slope(parameters):
     study = ComponentStudy.load(**parameters, components="aligner")
     assert study.components["intrinsic_score"].isna().all()

@@ -72,7 +72,7 @@ class Relation(NamedTuple):
         if self.effects.is_logarithmic(self.x):
             return sign, f"{'doubling' if sign > 0 else 'halving'} of {self.x_name}"
         if self.result.metrics[self.x].in_points:
-            return sign, f"point of {self.x_name}"
+            return sign, f"{'point of' if sign > 0 else 'drop of one point in'} {self.x_name}"
         span = self.effects.compute_span(self.x, self.y)
         gain = 1.0 if 1 <= span <= 100 else 10.0 ** math.floor(math.log10(span))
         amount = self.result.format_amount(self.x, format_number(gain, 1))
