@@ -7,3 +7,4 @@ pop_limit: 50
 tuning_pop_limit: 50
 nbest_size: 30
 system_rounds: 2
+shared_search: true

@@ -6,3 +6,4 @@ tune_size: 1000
 test_size: 4000
 held_out_min_length: 6
 held_out_max_length: 20
+shared_search: true

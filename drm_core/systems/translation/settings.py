@@ -151,9 +151,9 @@ class TranslationSettings(ScorerSettings, Parameters):
     tuning_runs: Annotated[Count, Field(le=100)] = 3
     """[Replicates](method.md#replicates) of each system. Each redraws the classifier's training
     sample and the tuning sentences, and tunes again. At most 100."""
-    shared_search: bool = True
+    shared_search: bool = False
     """Let each Hiero system's tuning rounds and runs [share a search](method.md#shared-searches),
-    which is about three times faster. `false` searches anew for each."""
+    which is faster, but lowers every BLEU by up to about 0.1."""
 
     @property
     def shares_search(self) -> bool:
