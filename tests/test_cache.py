@@ -125,7 +125,8 @@ def test_keys_follow_content_and_each_stages_own_parameters(tmp_path, no_senses)
         for name in ("source", "trees")
     }
     assert find_changed(**moved, jobs=1, cache_dir=tmp_path) == set()
-    assert find_changed(tuning_runs=5) == {"baseline", "system"}
+    assert find_changed(tuning_runs=5) == set()
+    assert find_changed(shared_search=True) == {"baseline", "system"}
     assert find_changed(pop_limit=50) == {"baseline", "system"}
     assert find_changed(log_probabilities=True) == {"system"}
     assert find_changed(keep_punctuation=True) == {"classifier", "system"}
