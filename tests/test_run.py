@@ -100,9 +100,10 @@ def test_a_cached_report_is_rendered_again_when_its_identity_or_any_code_changes
 
 
 def test_the_cache_and_the_run_directory_hold_no_pickle(demo_run, cache_dir):
-    files = [*demo_run.rglob("*.*"), *Store(cache_dir).directory.glob("[!.]*/*")]
-    files = [path for path in files if path.is_file()]  # a task may also write a directory of text
+    files = [*demo_run.rglob("*.*"), *Store(cache_dir).directory.glob("[!.]*/**/*")]
+    files = [path for path in files if path.is_file()]
     suffixes = ".json .npy .parquet .bin .csv .tex .bib .txt .png .pdf .html .yml .ipynb"
+    suffixes += " .source .target .original .positions"  # pre-ordered text
     assert {path.suffix for path in files} <= set(suffixes.split())
     for path in files:
         if path.suffix == ".npy":

@@ -17,6 +17,9 @@ from drm_core.utils.garbage_collection import defer_garbage_collection
 if TYPE_CHECKING:
     from drm_core.studies.base import BaseStudy
 
+TrustCode = Annotated[
+    bool, typer.Option("--trust-code", help="Import the classifiers' code that RUN names.")
+]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace other work in the output directory.")
 ]

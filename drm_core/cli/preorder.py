@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from drm_core.cli.console import exit_on_error, print_text
+from drm_core.cli.console import TrustCode, exit_on_error, print_text
 from drm_core.utils.errors import InputError
 
 
@@ -18,9 +18,7 @@ def preorder_corpus(
         typer.Option(help="May be repeated. [default: the strongest built-in one]"),
     ] = None,
     run: Annotated[int, typer.Option(help="The tuning run whose classifier is used.")] = 1,
-    trust_code: Annotated[
-        bool, typer.Option("--trust-code", help="Import the classifiers' code that RUN names.")
-    ] = False,
+    trust_code: TrustCode = False,
     parameters: Annotated[
         list[str] | None,
         typer.Option(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from drm_core.cli.console import exit_on_error
+from drm_core.cli.console import TrustCode, exit_on_error
 from drm_core.utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,9 +38,7 @@ def translate_input(
     trees: Annotated[
         Path | None, typer.Option(help="The input's trees in CoNLL-U, in place of the parser.")
     ] = None,
-    trust_code: Annotated[
-        bool, typer.Option("--trust-code", help="Import the classifiers' code that RUN names.")
-    ] = False,
+    trust_code: TrustCode = False,
     parameters: Annotated[
         list[str] | None,
         typer.Option(
